@@ -24,8 +24,7 @@ type parameters struct {
 	ignored   []string
 }
 
-func parametersOf[Args any](ignored []string) (*parameters, error) {
-	t := reflect.TypeFor[Args]()
+func parametersOf(t reflect.Type, ignored []string) (*parameters, error) {
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("the arguments are a %s, not a struct", t)
 	}
@@ -184,9 +183,9 @@ func expected(property *jsonschema.Schema) string {
 	return noun
 }
 
-// outputOf returns the schema of a tool's structured content, and whether that wraps the Result.
-func outputOf[Result any]() (schema json.RawMessage, wrap bool) {
-	inner, err := jsonschema.For[Result](nil)
+// outputOf returns the schema of a tool's structured content, and whether that wraps the result.
+func outputOf(result reflect.Type) (schema json.RawMessage, wrap bool) {
+	inner, err := jsonschema.ForType(result, nil)
 	if err != nil {
 		inner = &jsonschema.Schema{} // a recursive type, such as a tree of controls
 	}

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -59,11 +60,19 @@ func (f ResultError[Result]) payload() any { return f.Result }
 //
 // Add panics if Args cannot be described, which is a mistake in the program.
 func Add[Args, Result any](s *server.MCPServer, tool Tool, run func(context.Context, Args) (Result, error)) {
-	params, err := parametersOf[Args](tool.Ignore)
+	add(s, tool, reflect.TypeFor[Args](), reflect.TypeFor[Result](), func(ctx context.Context, args any) (any, error) {
+		typed, _ := args.(*Args)
+		return run(ctx, *typed)
+	})
+}
+
+// add is the part of Add that the compiler need not repeat for each tool. run gets a pointer to the arguments.
+func add(s *server.MCPServer, tool Tool, argsType, resultType reflect.Type, run func(context.Context, any) (any, error)) {
+	params, err := parametersOf(argsType, tool.Ignore)
 	if err != nil {
 		panic(fmt.Sprintf("tool %s: %v", tool.Name, err))
 	}
-	outputSchema, wrap := outputOf[Result]()
+	outputSchema, wrap := outputOf(resultType)
 
 	s.AddTool(mcp.Tool{
 		Name:            tool.Name,
@@ -77,8 +86,8 @@ func Add[Args, Result any](s *server.MCPServer, tool Tool, run func(context.Cont
 			OpenWorldHint:   &tool.OpenWorld,
 		},
 	}, func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		var args Args
-		if err := params.bind(request, &args); err != nil {
+		args := reflect.New(argsType).Interface()
+		if err := params.bind(request, args); err != nil {
 			return mcp.NewToolResultErrorf("%s: %v", tool.Name, err), nil
 		}
 		result, err := run(ctx, args)
