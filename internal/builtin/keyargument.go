@@ -12,6 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/saucer-mcp/saucer/internal/loopback"
 	"github.com/saucer-mcp/saucer/internal/problem"
 	"github.com/saucer-mcp/saucer/internal/rawjson"
 	"github.com/saucer-mcp/saucer/internal/token"
@@ -84,8 +85,4 @@ func fromLoopback(r *http.Request) bool {
 	return err == nil && peer.Addr().IsLoopback()
 }
 
-func namesLoopback(host string) bool {
-	name := (&url.URL{Host: host}).Hostname()
-	address, err := netip.ParseAddr(name)
-	return strings.EqualFold(name, "localhost") || err == nil && address.IsLoopback()
-}
+func namesLoopback(host string) bool { return loopback.Names((&url.URL{Host: host}).Hostname()) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/saucer-mcp/saucer/internal/loopback"
 	"github.com/saucer-mcp/saucer/internal/token"
 )
 
@@ -116,8 +116,7 @@ func callerToken(file string, address *url.URL) (string, error) {
 		return token.Read(file)
 	}
 	// The private token is for routers on this machine, and goes nowhere else.
-	ip, _ := netip.ParseAddr(address.Hostname())
-	if !ip.IsLoopback() && address.Hostname() != "localhost" {
+	if !loopback.Names(address.Hostname()) {
 		return "", fmt.Errorf("no token for %s: set %s or --token-file", address.Host, tokenVariable)
 	}
 	private, err := privateTokenFile()

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/saucer-mcp/saucer/internal/loopback"
 )
 
 var (
@@ -58,7 +60,7 @@ func NewUpstream(address string) (*Upstream, error) {
 
 func neighbour(address string) (*url.URL, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" || u.Port() == "" || u.User != nil || u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
+	if err != nil || u.Scheme != "http" || u.Port() == "" || u.User != nil || !loopback.Names(u.Hostname()) {
 		return nil, errAddress
 	}
 	return u, nil
