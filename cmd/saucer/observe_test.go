@@ -139,17 +139,29 @@ var _ = Describe("Observing a router", func() {
 		for _, params := range []string{`{"name":"echo"}`, `{"name":"fail"}`, `{"name":"invented"}`, `{"name":"echo","arguments":1}`} {
 			o.call(params)
 		}
+		const stateless = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","_meta":{
+			"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`
+		headers := []string{"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name"}
+		o.post("/mcp/Invented", stateless, append(headers, "echo")...)
+		o.post("/mcp/A", stateless, append(headers, "fail")...)
+		o.post("/mcp/A", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo"}}`, "Mcp-Session-Id", "gone")
+		o.post("/mcp/A", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, "Mcp-Session-Id", "gone")
+		o.post("/mcp/A", `{"jsonrpc":"2.0","method":"notifications/initialized"}`, "Mcp-Session-Id", "gone")
+		o.post("/mcp/A", `{"private`)
 
 		metrics := o.metrics()
 		Expect(strings.Split(metrics, "\n")).To(ContainElements(
 			`saucer_commands_total{agent="A",server="S",status="success",tool="echo"} 2`,
 			`saucer_commands_total{agent="A",server="S",status="failure",tool="fail"} 2`,
 			`saucer_commands_total{agent="A",server="",status="skipped",tool=""} 1`,
-			`saucer_commands_total{agent="",server="",status="failure",tool=""} 1`,
+			`saucer_commands_total{agent="",server="",status="failure",tool=""} 2`,
 			`saucer_command_duration_seconds_count{agent="A",server="S",status="success",tool="echo"} 2`,
 			`saucer_unknown_outcomes_total{agent="A",server="Slow"} 1`,
 			`saucer_refusals_total{door="http",reason="unauthorized"} 1`,
 			`saucer_refusals_total{door="http",reason="no_computer"} 1`,
+			`saucer_refusals_total{door="mcp",reason="no_computer"} 1`,
+			`saucer_refusals_total{door="mcp",reason="ended"} 2`,
+			`saucer_refusals_total{door="mcp",reason="invalid"} 3`,
 			`saucer_server_up{agent="A",server="S"} 1`,
 		))
 		Expect(metrics).NotTo(ContainSubstring("nvented"))
@@ -166,6 +178,10 @@ var _ = Describe("Observing a router", func() {
 			"mcp|tester|A|S|fail|failure|tool_error|",
 			"mcp|tester|A||invented|failure|unknown_tool|",
 			"mcp|tester|A||echo|failure|invalid|",
+			"mcp|tester|Invented||echo|failure|no_computer|",
+			"mcp|tester|A||echo|failure|invalid|",
+			"mcp|tester|A||echo|failure|ended|",
+			"mcp|tester|A|||failure|invalid|",
 		}))
 		Expect(log).NotTo(ContainSubstring("private"))
 	})

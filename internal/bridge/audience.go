@@ -10,6 +10,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/saucer-mcp/saucer/internal/endpoint"
 	"github.com/saucer-mcp/saucer/internal/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/link"
 	"github.com/saucer-mcp/saucer/internal/rawjson"
@@ -17,9 +18,6 @@ import (
 
 // maxSubscriptions bounds the resources that one client follows.
 const maxSubscriptions = 4096
-
-// logLevels are those of MCP, from the least severe.
-var logLevels = []string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
 
 // audience is the clients of one backend, and what each of them wants to hear. It takes what the
 // server says outside of any request.
@@ -65,7 +63,7 @@ func (i *interests) include(method mcp.MCPMethod, params json.RawMessage, owner 
 	switch method {
 	case mcp.MethodNotificationMessage:
 		// A shared server's message may be about another client's call, so it takes asking for.
-		return owner || i.logLevel != "" && i.reaches(params)
+		return owner || i.logLevel != "" && endpoint.Reaches(params, i.logLevel)
 	case mcp.MethodNotificationResourceUpdated:
 		// The update may be that of a part of a resource.
 		uri := rawjson.ParseObject(params).Text("uri")
@@ -79,15 +77,11 @@ func (i *interests) include(method mcp.MCPMethod, params json.RawMessage, owner 
 	return true
 }
 
-func (i *interests) reaches(logMessage json.RawMessage) bool {
-	return slices.Index(logLevels, rawjson.ParseObject(logMessage).Text("level")) >= slices.Index(logLevels, i.logLevel)
-}
-
 // hears reports whether a log message is at a client's level. Another may have asked the server for more.
 func (a *audience) hears(c *client, logMessage json.RawMessage) bool {
 	a.lock.Lock()
 	defer a.lock.Unlock()
-	return a.members[c].reaches(logMessage)
+	return endpoint.Reaches(logMessage, a.members[c].logLevel)
 }
 
 // Ask goes to the client that owns the backend. In a shared one there is no telling whom it is for.
@@ -103,7 +97,7 @@ func (a *audience) Ask(ctx context.Context, method mcp.MCPMethod, params json.Ra
 
 // setLogLevel returns the level that the server must use for all clients to get theirs.
 func (a *audience) setLogLevel(c *client, level string) string {
-	if !slices.Contains(logLevels, level) {
+	if !slices.Contains(endpoint.LogLevels, level) {
 		return level // The server refuses it.
 	}
 	a.lock.Lock()
@@ -113,7 +107,7 @@ func (a *audience) setLogLevel(c *client, level string) string {
 }
 
 func (a *audience) leastLogLevel() string {
-	for _, level := range logLevels {
+	for _, level := range endpoint.LogLevels {
 		for _, wants := range a.members {
 			if wants.logLevel == level {
 				return level

@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"net/http"
 	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -14,7 +15,10 @@ type duplex struct {
 	*session
 	send sender
 	// hangUp, if set, fails a send that is under way.
-	hangUp func()
+	hangUp  func()
+	witness Witness
+	// opener is the request for the stream, and nil on stdio.
+	opener *http.Request
 
 	gate     sync.Mutex
 	finished bool
@@ -55,12 +59,14 @@ func (d *duplex) receive(m jsonrpc.Message, claim *budget.Claim) bool {
 	}
 	request, err := newRequest(m, nil, claim)
 	if err != nil {
-		return d.send(jsonrpc.Response(m.ID, nil, err)) == nil
+		d.refuse(m, err)
+		return true
 	}
 	// It is registered before the next message is read, which may cancel it.
 	ctx, done, err := d.begin(m.ID)
 	if err != nil {
-		return d.send(jsonrpc.Response(m.ID, nil, err)) == nil
+		d.refuse(m, err)
+		return true
 	}
 	answered := make(chan struct{})
 	started = d.spawn(func() {

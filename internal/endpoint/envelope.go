@@ -45,6 +45,10 @@ func newRequest(m jsonrpc.Message, header http.Header, claim *budget.Claim) (*Re
 	return r, nil
 }
 
+func (r *Request) message() jsonrpc.Message {
+	return jsonrpc.Message{ID: r.ID, Method: r.Method, Params: r.RawParams}
+}
+
 func isLegacy(revision string) bool {
 	return mcp.IsValidProtocolVersion(revision) && !mcp.IsModernProtocol(revision)
 }

@@ -2,15 +2,11 @@ package endpoint
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/saucer-mcp/saucer/internal/drain"
-	"github.com/saucer-mcp/saucer/internal/frame"
-	"github.com/saucer-mcp/saucer/internal/problem"
 )
 
 // Options configure a Server.
@@ -22,12 +18,12 @@ type Options struct {
 	// MaxSessions bounds the sessions; the one that was idle longest makes room. Idle ends them too.
 	MaxSessions int
 	Idle        time.Duration
-	// Full, if set, is what a new client is told when none is idle.
+	// Full, if set, is what a new client is told when none is idle, in place of ErrFull.
 	Full error
 	// Keep, if set, names the idle sessions and instances that do not make room.
 	Keep func(instance bool, idle time.Duration) bool
-	// Overloaded, if set, is told of each message that the process's budget has no room for.
-	Overloaded func()
+	// Refused may be nil.
+	Refused Witness
 }
 
 // Server keeps the sessions of the HTTP transports.
@@ -85,7 +81,7 @@ func (s *Server) open(k key, r *http.Request) (*tenant, error) {
 	}
 	if len(s.sessions) >= s.opts.MaxSessions && !s.dropLongestIdle() {
 		s.closing.Go(service.Close)
-		return nil, cmp.Or(s.opts.Full, fmt.Errorf("all %d sessions are in use: try again later", len(s.sessions)))
+		return nil, cmp.Or(s.opts.Full, ErrFull)
 	}
 	t := &tenant{session: newSession(s.opts.Plan, service), key: k, users: 1}
 	t.expiry = time.AfterFunc(s.opts.Idle, func() {
@@ -153,16 +149,4 @@ func (s *Server) Close() {
 	}
 	s.mu.Unlock()
 	s.closing.Wait()
-}
-
-func refuseSession(w http.ResponseWriter, err error) {
-	status := http.StatusServiceUnavailable
-	if document, ok := errors.AsType[*problem.Document](err); ok {
-		status = document.Status
-	}
-	if status == http.StatusServiceUnavailable {
-		frame.RefuseForNow(w, err.Error())
-		return
-	}
-	problem.Write(w, status, err.Error())
 }

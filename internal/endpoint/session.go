@@ -16,9 +16,6 @@ import (
 	"github.com/saucer-mcp/saucer/internal/rawjson"
 )
 
-// maxRunning bounds the requests of one session that are under way.
-const maxRunning = 2048
-
 var (
 	errWithdrawn    = errors.New("cancelled by the client")
 	errSessionEnded = errors.New("cancelled by the end of the client's session")
@@ -53,11 +50,8 @@ func (s *session) begin(id json.RawMessage) (ctx context.Context, done func(), e
 	key := string(id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case s.running[key] != nil:
+	if s.running[key] != nil {
 		return nil, nil, jsonrpc.Errorf(mcp.INVALID_REQUEST, "a request with the id %.40s is still under way", key)
-	case len(s.running) >= maxRunning:
-		return nil, nil, fmt.Errorf("%d requests of this session are under way, so this one was not started", maxRunning)
 	}
 	ctx, cancel := context.WithCancelCause(s.life)
 	s.running[key] = cancel

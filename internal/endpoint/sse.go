@@ -5,7 +5,10 @@ import (
 	"crypto/rand"
 	"net/http"
 
+	"github.com/mark3labs/mcp-go/mcp"
+
 	"github.com/saucer-mcp/saucer/internal/frame"
+	"github.com/saucer-mcp/saucer/internal/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/problem"
 )
 
@@ -27,14 +30,14 @@ func (s *Server) ServeSSE(w http.ResponseWriter, r *http.Request) {
 func (s *Server) holdStream(w http.ResponseWriter, r *http.Request) {
 	t, err := s.open(key{path: r.URL.Path, id: rand.Text()}, r)
 	if err != nil {
-		refuseSession(w, err)
+		s.refuseSession(w, r, jsonrpc.Message{Method: mcp.MethodInitialize}, err)
 		return
 	}
 	defer s.release(t)
 	defer s.drop(t)
 	stream := frame.NewStream(w)
 	defer stream.Close()
-	t.stream = &duplex{session: t.session, send: eventsTo(stream), hangUp: stream.HangUp}
+	t.stream = &duplex{session: t.session, send: eventsTo(stream), hangUp: stream.HangUp, witness: s.opts.Refused, opener: r}
 
 	ctx, stop := either(r.Context(), s.opts.Plan.Accepting)
 	defer stop()
@@ -54,12 +57,13 @@ func (s *Server) postToStream(w http.ResponseWriter, r *http.Request) {
 	t := s.use(key{path: r.URL.Path, id: r.URL.Query().Get("session")})
 	if t == nil {
 		claim.Close()
-		refuse(w, http.StatusNotFound, m, errUnknownSession)
+		s.turnAway(w, r, http.StatusNotFound, m, ErrUnknownSession)
 		return
 	}
 	defer s.release(t)
 	if t.stream == nil || !t.stream.receive(m, claim) {
 		claim.Close()
+		s.opts.Refused.note(r, m, ErrUnknownSession)
 		problem.Write(w, http.StatusNotFound, "the session's stream has ended: open a new one")
 		return
 	}

@@ -16,13 +16,13 @@ import (
 
 // ServeStdio serves one client until in ends or the plan stops accepting. The requests under way
 // are answered first. A read from in may outlast it, since nothing can interrupt one.
-func ServeStdio(plan drain.Plan, service Service, in io.Reader, out io.Writer) error {
+func ServeStdio(plan drain.Plan, service Service, refused Witness, in io.Reader, out io.Writer) error {
 	defer service.Close()
 	var stop context.CancelFunc
 	plan.Accepting, stop = context.WithCancel(plan.Accepting)
 	defer stop()
 
-	d := &duplex{session: newSession(plan, service)}
+	d := &duplex{session: newSession(plan, service), witness: refused}
 	defer d.end(errSessionEnded)
 	var writing sync.Mutex
 	d.send = func(m jsonrpc.Message) error {
@@ -57,6 +57,7 @@ func (d *duplex) readLines(in io.Reader) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, frame.ErrTooLarge):
+			d.witness.note(nil, jsonrpc.Message{}, err)
 			return fmt.Errorf("the client sent a message larger than %d MiB", MaxMessageBytes>>20)
 		case err != nil:
 			return err
@@ -69,7 +70,7 @@ func (d *duplex) readLines(in io.Reader) error {
 			claim, err = admit(len(line))
 		}
 		if err != nil {
-			_ = d.send(jsonrpc.Response(m.ID, nil, err))
+			d.refuse(m, err)
 		} else if !d.receive(m, claim) {
 			return nil
 		}

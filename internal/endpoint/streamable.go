@@ -17,7 +17,10 @@ import (
 // maxInstanceBytes bounds the name that a stateless client gives its instance.
 const maxInstanceBytes = 128
 
-var errNoSession = jsonrpc.Errorf(mcp.INVALID_REQUEST, "the request has no header %s: send initialize first", mcp.HeaderSessionID)
+var (
+	errNoSession    = jsonrpc.Errorf(mcp.INVALID_REQUEST, "the request has no header %s: send initialize first", mcp.HeaderSessionID)
+	errLongInstance = &problem.Document{Status: http.StatusBadRequest, Detail: "the header " + link.InstanceHeader + " is too long"}
+)
 
 // ServeStreamable is the streamable HTTP transport, in both eras.
 func (s *Server) ServeStreamable(w http.ResponseWriter, r *http.Request) {
@@ -52,9 +55,9 @@ func (s *Server) inSession(w http.ResponseWriter, r *http.Request, m jsonrpc.Mes
 		defer s.release(t)
 		serve(t)
 	case id == "":
-		refuse(w, http.StatusBadRequest, m, errNoSession)
+		s.turnAway(w, r, http.StatusBadRequest, m, errNoSession)
 	default:
-		refuse(w, http.StatusNotFound, m, errUnknownSession)
+		s.turnAway(w, r, http.StatusNotFound, m, ErrUnknownSession)
 	}
 }
 
@@ -78,7 +81,7 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 
 	switch request, err := newRequest(m, r.Header, claim); {
 	case err != nil:
-		refuse(w, http.StatusBadRequest, m, err)
+		s.turnAway(w, r, http.StatusBadRequest, m, err)
 	case request.Stateless:
 		s.serveStateless(w, r, request)
 	case m.Method == mcp.MethodInitialize:
@@ -88,7 +91,7 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 			// In this era a client that hangs up has not cancelled.
 			ctx, done, err := t.begin(m.ID)
 			if err != nil {
-				refuse(w, http.StatusBadRequest, m, err)
+				s.turnAway(w, r, http.StatusBadRequest, m, err)
 				return
 			}
 			t.answer(ctx, w, request, done)
@@ -99,7 +102,7 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 func (s *Server) initialize(w http.ResponseWriter, r *http.Request, request *Request) {
 	t, err := s.open(key{path: r.URL.Path, id: rand.Text()}, r)
 	if err != nil {
-		refuseSession(w, err)
+		s.refuseSession(w, r, request.message(), err)
 		return
 	}
 	defer s.release(t)
@@ -114,7 +117,7 @@ func (s *Server) serveStateless(w http.ResponseWriter, r *http.Request, request 
 	if instance == "" {
 		service, err := s.opts.Open("", r)
 		if err != nil {
-			refuseSession(w, err)
+			s.refuseSession(w, r, request.message(), err)
 			return
 		}
 		defer service.Close()
@@ -122,12 +125,12 @@ func (s *Server) serveStateless(w http.ResponseWriter, r *http.Request, request 
 		return
 	}
 	if len(instance) > maxInstanceBytes {
-		problem.Write(w, http.StatusBadRequest, "the header "+link.InstanceHeader+" is too long")
+		s.refuseSession(w, r, request.message(), errLongInstance)
 		return
 	}
 	t, err := s.open(key{r.URL.Path, instance, true}, r)
 	if err != nil {
-		refuseSession(w, err)
+		s.refuseSession(w, r, request.message(), err)
 		return
 	}
 	defer s.release(t)

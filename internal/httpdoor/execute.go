@@ -19,25 +19,29 @@ import (
 var errTooLarge = fmt.Errorf("the request is larger than %d MiB", MaxRequestBytes>>20)
 
 func (d *door) execute(w http.ResponseWriter, r *http.Request) {
-	body, claim, err := frame.Admit(w, r, MaxRequestBytes)
+	body, claim, unread := frame.Admit(w, r, MaxRequestBytes)
 	defer claim.Close()
-	if errors.Is(err, budget.ErrOverloaded) {
-		d.router.Refuse(routing.Batch{Caller: routing.Caller{Door: routing.HTTPDoor}}, routing.Overloaded)
-		refuse(w, err)
-		return
-	}
-	ctx := budget.With(r.Context(), claim)
-	request, err := requestIn(body, err)
+	request, err := requestIn(body)
 	batch := request.Batch()
 	batch.Caller = routing.Caller{Door: routing.HTTPDoor, Address: r.RemoteAddr, Name: r.UserAgent(), Trace: upstream.TraceOf(r.Header, nil)}
+	reason := routing.Invalid
+	switch {
+	case errors.Is(unread, budget.ErrOverloaded):
+		reason, err = routing.Overloaded, unread
+	case errors.Is(unread, frame.ErrTooLarge):
+		err = errTooLarge
+	case unread != nil:
+		err = fmt.Errorf("cannot read the request: %w", unread)
+	}
 	if err != nil {
 		if len(batch.Commands) == 0 {
 			batch.Commands = []routing.Command{{}} // What could not be read is on record as one command without a name.
 		}
-		d.router.Refuse(batch, routing.Invalid)
+		d.router.Refuse(batch, reason)
 		refuse(w, err)
 		return
 	}
+	ctx := budget.With(r.Context(), claim)
 	if strings.Contains(r.Header.Get("Accept"), frame.EventStream) {
 		d.executeWithProgress(ctx, w, batch)
 		return
@@ -89,13 +93,7 @@ func replyOf(results []routing.Result, ending string) [][]byte {
 	return pieces
 }
 
-// requestIn takes the outcome of reading a body.
-func requestIn(body []byte, err error) (Request, error) {
-	if errors.Is(err, frame.ErrTooLarge) {
-		return Request{}, errTooLarge
-	} else if err != nil {
-		return Request{}, fmt.Errorf("cannot read the request: %w", err)
-	}
+func requestIn(body []byte) (Request, error) {
 	request, err := ParseRequest(body)
 	if err == nil && request.AgentName == "" {
 		err = errors.New(`"agent_name" is missing`)

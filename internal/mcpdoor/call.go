@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -90,7 +89,7 @@ func newCall(r *endpoint.Request, computer routing.Computer, logLevel string) (r
 	}
 	client.LogLevel = logLevel
 	client.Log = func(params json.RawMessage) {
-		if slices.Index(logLevels, rawjson.ParseObject(params).Text("level")) >= slices.Index(logLevels, logLevel) {
+		if endpoint.Reaches(params, logLevel) {
 			r.Client.Notify(mcp.MethodNotificationMessage, params)
 		}
 	}

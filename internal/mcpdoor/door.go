@@ -8,6 +8,7 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/drain"
 	"github.com/saucer-mcp/saucer/internal/endpoint"
+	"github.com/saucer-mcp/saucer/internal/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/problem"
 	"github.com/saucer-mcp/saucer/internal/routing"
 )
@@ -24,22 +25,28 @@ type Door struct{ server *endpoint.Server }
 // New returns a door that drains by plan.
 func New(router *routing.Router, plan drain.Plan) *Door {
 	open := func(session string, r *http.Request) (endpoint.Service, error) {
-		computer := routing.Computer{Agent: r.PathValue("agent"), Root: r.PathValue("root"), Process: r.URL.Query().Get("process")}
-		caller := routing.Caller{Door: routing.MCPDoor, Address: r.RemoteAddr, Name: r.UserAgent()}
+		computer := computerOf(r)
 		if err := router.Check(computer); err != nil {
-			router.Refuse(routing.Batch{Caller: caller}, routing.NoComputer)
 			return nil, &problem.Document{Status: http.StatusNotFound, Detail: err.Error()}
 		}
 		if session != "" {
 			// The path keeps apart the clients that chose one name for their instances.
 			computer.Session = "mcp " + session + " " + r.URL.Path
 		}
-		return newService(router, computer, caller), nil
+		return newService(router, computer, callerOf(r)), nil
 	}
-	overloaded := func() {
-		router.Refuse(routing.Batch{Caller: routing.Caller{Door: routing.MCPDoor}}, routing.Overloaded)
+	refused := func(r *http.Request, m jsonrpc.Message, cause error) {
+		putOnRecord(router, routing.Batch{Caller: callerOf(r), Computer: computerOf(r)}, r.Header, m, cause)
 	}
-	return &Door{endpoint.NewServer(endpoint.Options{Plan: plan, Open: open, MaxSessions: maxSessions, Idle: sessionIdle, Overloaded: overloaded})}
+	return &Door{endpoint.NewServer(endpoint.Options{Plan: plan, Open: open, MaxSessions: maxSessions, Idle: sessionIdle, Refused: refused})}
+}
+
+func computerOf(r *http.Request) routing.Computer {
+	return routing.Computer{Agent: r.PathValue("agent"), Root: r.PathValue("root"), Process: r.URL.Query().Get("process")}
+}
+
+func callerOf(r *http.Request) routing.Caller {
+	return routing.Caller{Door: routing.MCPDoor, Address: r.RemoteAddr, Name: r.UserAgent()}
 }
 
 // Routes returns the door's handlers by pattern. They check no token.
@@ -61,5 +68,9 @@ func ServeStdio(router *routing.Router, plan drain.Plan, computer routing.Comput
 		return err
 	}
 	computer.Session = "stdio"
-	return endpoint.ServeStdio(plan, newService(router, computer, routing.Caller{Door: routing.StdioDoor}), in, out)
+	caller := routing.Caller{Door: routing.StdioDoor}
+	refused := func(_ *http.Request, m jsonrpc.Message, cause error) {
+		putOnRecord(router, routing.Batch{Caller: caller, Computer: computer}, nil, m, cause)
+	}
+	return endpoint.ServeStdio(plan, newService(router, computer, caller), refused, in, out)
 }

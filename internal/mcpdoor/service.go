@@ -18,11 +18,7 @@ import (
 
 const capabilities = `{"tools":{"listChanged":true},"logging":{}}`
 
-var (
-	empty = json.RawMessage("{}")
-	// logLevels are those of MCP, from the least severe.
-	logLevels = []string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
-)
+var empty = json.RawMessage("{}")
 
 // service is a computer as one client sees it.
 type service struct {
@@ -77,8 +73,8 @@ func (s *service) initialize(r *endpoint.Request) json.RawMessage {
 }
 
 func checkLogLevel(level string) error {
-	if !slices.Contains(logLevels, level) {
-		return jsonrpc.Errorf(mcp.INVALID_PARAMS, "%.40q is not a log level: use one of %q", level, logLevels)
+	if !slices.Contains(endpoint.LogLevels, level) {
+		return jsonrpc.Errorf(mcp.INVALID_PARAMS, "%.40q is not a log level: use one of %q", level, endpoint.LogLevels)
 	}
 	return nil
 }

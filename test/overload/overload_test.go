@@ -89,7 +89,7 @@ var _ = Describe("A router with a sidecar's memory", func() {
 		Expect(next(outcomes)).To(succeedWith(0))
 	})
 
-	DescribeTable("refuses large requests before they run, and takes them again when there is room", func(door string) {
+	DescribeTable("refuses large requests before they run, and takes them again when there is room", func(door, audited string) {
 		r := start("measured", door == "stdio")
 		call, outcomes := r.open(door)
 		large := fmt.Sprintf(`{"after":%d,"load":"%s"}`, never, strings.Repeat("x", 30<<20))
@@ -102,12 +102,13 @@ var _ = Describe("A router with a sidecar's memory", func() {
 		call(4, asking(0, 0))
 		Expect(next(outcomes)).To(succeedWith(0))
 		Expect(r.server.arrived.Load()).To(BeEquivalentTo(2))
+		Eventually(r.refusals).Should(HaveExactElements(audited, audited, audited))
 
 		r.release()
 		Expect(next(outcomes)).To(succeedWith(0))
 		Eventually(func() outcome { call(5, large); return next(outcomes) }).Should(succeedWith(0))
 		r.expectInsideLimit()
-	}, EntryDescription("through %s"), Entry(nil, "execute"), Entry(nil, "mcp"), Entry(nil, "sse"), Entry(nil, "stdio"))
+	}, EntryDescription("through %[1]s"), Entry(nil, "execute", "http "), Entry(nil, "mcp", "mcp "), Entry(nil, "sse", "mcp "), Entry(nil, "stdio", "stdio tool"))
 
 	It("answers 503 with Retry-After when it is full of requests, and still takes a cancellation", func() {
 		r := start("measured", false)
@@ -130,6 +131,8 @@ var _ = Describe("A router with a sidecar's memory", func() {
 			Expect(resp).To(And(HaveHTTPStatus(http.StatusServiceUnavailable), HaveHTTPHeaderWithValue("Retry-After", "1")))
 			Expect(resp.Body.Close()).To(Succeed())
 		}
+		Expect(r.post("/v1/execute", batchOf("{}", "{}"))).To(beRefused())
+		Eventually(r.refusals).Should(ConsistOf("http ", "mcp tool", "http tool", "http tool"))
 		Expect(r.server.arrived.Load()).To(BeEquivalentTo(budget.MaxRequests))
 		Expect(r.post("/mcp/A", `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":0}}`, session...)).To(BeZero())
 		Expect(next(outcomes)).To(BeZero())

@@ -22,6 +22,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
+	"github.com/tidwall/gjson"
 
 	"github.com/saucer-mcp/saucer/controllers/render"
 )
@@ -63,12 +64,13 @@ type router struct {
 	url    string
 	stdin  io.Writer
 	stdout io.Reader
+	log    *gbytes.Buffer
 }
 
 // start runs a router whose one server frames its replies in that way.
 func start(framing string, onStdio bool) *router {
 	GinkgoHelper()
-	r, dir := &router{server: newServer()}, GinkgoT().TempDir()
+	r, dir := &router{server: newServer(), log: gbytes.NewBuffer()}, GinkgoT().TempDir()
 	web := httptest.NewServer(r.server)
 	DeferCleanup(web.Close)
 	DeferCleanup(r.release)
@@ -84,12 +86,12 @@ func start(framing string, onStdio bool) *router {
 	file := "A: {default: {action: [{namespace: S, connect_timeout: 600, max_concurrency: 4096, " + keys + "}]}}"
 	Expect(os.WriteFile(filepath.Join(dir, "mcp.yaml"), []byte(file), 0o600)).To(Succeed())
 
-	door, log := "--listen=127.0.0.1:0", gbytes.NewBuffer()
+	door := "--listen=127.0.0.1:0"
 	if onStdio {
 		door = "--stdio"
 	}
 	cmd := exec.Command(binary, "router", "--config=mcp.yaml", door)
-	cmd.Dir, cmd.Stderr, cmd.Env = dir, io.MultiWriter(log, GinkgoWriter), []string{"HOME=" + dir, "SAUCER_TOKEN=token"}
+	cmd.Dir, cmd.Stderr, cmd.Env = dir, io.MultiWriter(r.log, GinkgoWriter), []string{"HOME=" + dir, "SAUCER_TOKEN=token"}
 	for _, variable := range render.GoMemoryLimit(render.RouterResources()) {
 		cmd.Env = append(cmd.Env, variable.Name+"="+variable.Value)
 	}
@@ -106,8 +108,8 @@ func start(framing string, onStdio bool) *router {
 	})
 	if r.pid = cmd.Process.Pid; !onStdio {
 		listening := regexp.MustCompile(`address=(127\.0\.0\.1:\d+)`)
-		Eventually(log.Contents).Should(MatchRegexp(listening.String()))
-		r.url = "http://" + string(listening.FindSubmatch(log.Contents())[1])
+		Eventually(r.log.Contents).Should(MatchRegexp(listening.String()))
+		r.url = "http://" + string(listening.FindSubmatch(r.log.Contents())[1])
 	}
 	return r
 }
@@ -116,6 +118,16 @@ func start(framing string, onStdio bool) *router {
 const never = 1 << 20
 
 func (r *router) release() { r.server.count(never) }
+
+// refusals returns the door and the tool of each audit line about a lack of room.
+func (r *router) refusals() (found []string) {
+	for line := range strings.Lines(string(r.log.Contents())) {
+		if fields := gjson.GetMany(line, "reason", "door", "tool"); fields[0].Str == "overloaded" {
+			found = append(found, fields[1].Str+" "+fields[2].Str)
+		}
+	}
+	return found
+}
 
 func (r *router) expectInsideLimit() {
 	GinkgoHelper()
