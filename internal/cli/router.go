@@ -19,8 +19,6 @@ import (
 	"github.com/saucer-mcp/saucer/internal/upstream"
 )
 
-const heapBallast = 4 << 20
-
 type routerFlags struct {
 	config       string
 	http         httpFlags
@@ -74,8 +72,6 @@ type running struct {
 }
 
 func (f *routerFlags) run(cmd *cobra.Command, own upstream.Locals) error {
-	// The collector runs whenever the heap has doubled, which for a heap this small is all the time. Bytes
-	// that are never touched count for it, and take no memory.
 	defer runtime.KeepAlive(make([]byte, heapBallast))
 
 	if f.maxComputers < 1 || f.computerIdle <= 0 {
@@ -139,6 +135,7 @@ func (f *routerFlags) run(cmd *cobra.Command, own upstream.Locals) error {
 	if device != nil {
 		r.device = aip.New(router, *device)
 	}
+	background.Go(func() { shedStartUp(plan.Accepting, router) })
 	r.metrics = observer.metrics(r)
 	background.Go(func() { observer.serve(r) })
 	if device != nil && f.device.request == "" {
