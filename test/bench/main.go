@@ -25,8 +25,8 @@ func main() {
 	var s settings
 	flag.StringVar(&s.saucer, "saucer", "bin/saucer", "the router's `binary`")
 	flag.StringVar(&s.echo, "echo", "127.0.0.1:0", "the echo server's `address`, for other gateways to be pointed at")
-	flag.IntVar(&s.rounds, "rounds", 9, "how many rounds to take the median of")
-	flag.DurationVar(&s.burst, "burst", time.Second, "how long each target is called, in each round and each way")
+	flag.IntVar(&s.rounds, "rounds", 45, "how many rounds to take the median of")
+	flag.DurationVar(&s.burst, "burst", 200*time.Millisecond, "how long each target is called, in each round and each way")
 	flag.IntVar(&s.calls, "calls", 1_000_000, "how many calls to watch the memory over; 0 leaves that out")
 	flag.DurationVar(&s.warming, "wait", time.Minute, "how long a target may take to answer its first call")
 	flag.Func("gateway", "another running gateway, as `name=N,url=U[,tool=T][,token=K][,pid=P]`; may be repeated", func(text string) error {
@@ -61,14 +61,14 @@ func run(ctx context.Context, s settings) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	r := &rig{settings: s, dir: dir}
+	r := &rig{settings: s, dir: dir, ready: map[int][]float64{}}
 	defer r.stop()
 	if err := r.start(ctx); err != nil {
 		return err
 	}
 
 	for round := range s.rounds {
-		fmt.Fprintf(os.Stderr, "round %d of %d\n", round+1, s.rounds)
+		fmt.Fprintf(os.Stderr, "round %d of %d\r", round+1, s.rounds)
 		for _, measure := range []func(*target, context.Context, time.Duration) error{(*target).alone, (*target).crowded, (*target).large} {
 			// Each round starts with another target, so that none always follows the same one.
 			for i := range r.targets {
@@ -81,6 +81,9 @@ func run(ctx context.Context, s settings) error {
 	}
 	for _, t := range r.targets {
 		t.peak = t.process.memory("VmHWM")
+	}
+	if err := r.timeStarts(ctx); err != nil {
+		return err
 	}
 	if err := r.soak(ctx); err != nil {
 		return err

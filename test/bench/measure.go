@@ -15,6 +15,7 @@ const (
 	callers    = 32
 	largeBytes = 5 << 20
 	soakSteps  = 10
+	starts     = 9
 )
 
 // target is one way to the echo server, with what was measured on it.
@@ -25,8 +26,8 @@ type target struct {
 
 	// These have a value for each round: seconds, but for the rate.
 	p50, rate, cpu, largeP50, largeCPU []float64
-	// ready is in seconds, and the rest in MiB.
-	ready, idle, peak float64
+	// These are in MiB. own is the part of idle that is not the program's file, which processes share.
+	idle, own, peak float64
 }
 
 func median(values []float64) float64 {
@@ -87,6 +88,19 @@ func (t *target) crowded(ctx context.Context, burst time.Duration) error {
 	return err
 }
 
+// timeStarts starts more routers, until there are enough for a median.
+func (r *rig) timeStarts(ctx context.Context) error {
+	for servers := range r.ready {
+		for len(r.ready[servers]) < starts {
+			if _, err := r.startRouter(ctx, "start", servers, true); err != nil {
+				return err
+			}
+			end(r.children[len(r.children)-1])
+		}
+	}
+	return nil
+}
+
 // soak watches a new router's memory, while the calls go through its two doors by turns.
 func (r *rig) soak(ctx context.Context) error {
 	if r.calls == 0 {
@@ -101,7 +115,7 @@ func (r *rig) soak(ctx context.Context) error {
 		return err
 	}
 	for step := range soakSteps {
-		fmt.Fprintf(os.Stderr, "memory, step %d of %d\n", step+1, soakSteps)
+		fmt.Fprintf(os.Stderr, "memory, step %d of %d\r", step+1, soakSteps)
 		for _, door := range []*target{t, other} {
 			if _, err := door.together(ctx, func(call int64) bool { return call <= int64(r.calls/soakSteps/2) }); err != nil {
 				return err

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // process is a process id. Of one that is unknown, or gone, every figure is NaN.
-type process int
+type process int32
 
 // memory returns a line of the kernel's status, in MiB.
 func (p process) memory(name string) float64 {
@@ -24,13 +26,11 @@ func (p process) memory(name string) float64 {
 
 // cpu returns the seconds that the process has spent in user and kernel mode.
 func (p process) cpu() float64 {
-	const userTime, systemTime, ticksPerSecond = 11, 12, 100
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p))
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) <= systemTime {
+	// This is how Linux numbers the clock of clock_getcpuclockid. The ticks in /proc are too coarse for a short round.
+	clock := ^int32(p)<<3 | 2
+	var spent unix.Timespec
+	if p == 0 || unix.ClockGettime(clock, &spent) != nil {
 		return math.NaN()
 	}
-	user, _ := strconv.ParseFloat(fields[userTime], 64)
-	system, _ := strconv.ParseFloat(fields[systemTime], 64)
-	return (user + system) / ticksPerSecond
+	return time.Duration(spent.Nano()).Seconds()
 }

@@ -51,7 +51,7 @@ func (r *rig) report() {
 		}
 		row(t.name, compared("%.3f ms", 1e3, t.p50, r.baseline.p50), compared("%.0f", 1, t.rate, r.baseline.rate),
 			compared("%.0f ms", 1e3, t.largeP50, r.baseline.largeP50), compared("%.0f µs", 1e6, t.cpu, r.baseline.cpu),
-			cell("%.1f ms", 1e3*median(t.largeCPU)), cell("%.0f MiB", t.idle), cell("%.0f MiB", t.peak))
+			cell("%.1f ms", 1e3*median(t.largeCPU)), cell("%.0f MiB", t.idle)+cell(" (%.0f its own)", t.own), cell("%.0f MiB", t.peak))
 	}
 
 	head("Target", "Bound", r.doors[0].name, r.doors[1].name)
@@ -60,12 +60,12 @@ func (r *rig) report() {
 	r.judge("5 MiB result over the baseline's", "at most", "%.2f", 1.5, func(i int) float64 { return ratio(r.doors[i].largeP50, r.baseline.largeP50) })
 	r.judge("idle memory", "at most", "%.1f MiB", 25, func(i int) float64 { return r.doors[i].idle })
 	r.judge("peak memory", "at most", "%.1f MiB", 64, func(i int) float64 { return r.doors[i].peak })
-	r.judge("time to ready", "at most", "%.0f ms", 100, func(i int) float64 { return 1e3 * r.doors[i].ready })
+	r.judge("time to ready", "at most", "%.0f ms", 100, func(int) float64 { return 1e3 * median(r.ready[1]) })
 	fleet := fmt.Sprintf(" with %d servers and %d tools, over that with one", fleetServers, fleetServers*toolsPerServer)
 	r.judge("p50"+fleet, "at most", "%.2f", unchanged, func(i int) float64 { return ratio(r.fleets[i].p50, r.doors[i].p50) })
 	r.judge("CPU a call"+fleet, "at most", "%.2f", unchanged, func(i int) float64 { return ratio(r.fleets[i].cpu, r.doors[i].cpu) })
 
-	fmt.Printf("\nWith %d servers the router is ready after %.0f ms.\n", fleetServers, 1e3*max(r.fleets[0].ready, r.fleets[1].ready))
+	fmt.Printf("\nWith %d servers the router is ready after %.0f ms.\n", fleetServers, 1e3*median(r.ready[fleetServers]))
 	if r.resident != nil {
 		// The first steps are left out, in which the heap grows to its working size.
 		growth := median(r.resident[soakSteps-3:]) / median(r.resident[1:4])

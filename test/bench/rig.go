@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,9 +28,34 @@ type rig struct {
 	doors, fleets []*target
 	// resident is the memory at each step of the soak, in MiB.
 	resident []float64
+	// ready has the seconds until each start was ready, by the number of servers.
+	ready map[int][]float64
+}
+
+// install copies the binary in small pieces, as unpacking an archive or an image does. Of a file that
+// was written at one go, Linux may map 2 MiB for each page that is used, and count them as resident.
+func (r *rig) install() error {
+	program, err := os.ReadFile(r.saucer)
+	if err != nil {
+		return err
+	}
+	r.saucer = filepath.Join(r.dir, "saucer")
+	installed, err := os.OpenFile(r.saucer, os.O_CREATE|os.O_WRONLY, 0o700)
+	if err != nil {
+		return err
+	}
+	for piece := range slices.Chunk(program, 32<<10) {
+		if _, err = installed.Write(piece); err != nil {
+			break
+		}
+	}
+	return cmp.Or(err, installed.Close())
 }
 
 func (r *rig) start(ctx context.Context) (err error) {
+	if err := r.install(); err != nil {
+		return err
+	}
 	if r.origin, _, err = r.startSelf("-serve=echo", "-echo="+r.echo); err != nil {
 		return err
 	}
@@ -67,19 +93,23 @@ func (r *rig) start(ctx context.Context) (err error) {
 			return fmt.Errorf("%s: %w", t.name, err)
 		}
 	}
-	time.Sleep(r.burst)
+	time.Sleep(time.Second)
 	for _, t := range r.targets {
-		t.idle = t.process.memory("VmRSS")
+		t.idle, t.own = t.process.memory("VmRSS"), t.process.memory("RssAnon")
 	}
 	return nil
 }
 
 func (r *rig) stop() {
 	for _, child := range r.children {
-		// One that has ended already has failed a call.
-		_ = child.Process.Kill()
-		_ = child.Wait()
+		end(child)
 	}
+}
+
+// end ignores errors: a child that has ended by itself has failed a call.
+func end(child *exec.Cmd) {
+	_ = child.Process.Kill()
+	_ = child.Wait()
 }
 
 func (r *rig) await(ctx context.Context, pause time.Duration, try func(context.Context) error) error {
@@ -157,7 +187,7 @@ func (r *rig) startRouter(ctx context.Context, name string, servers int, batches
 		said, _ := os.ReadFile(log.Name())
 		return nil, fmt.Errorf("%s: %w; its log: %.2000s", name, err, said)
 	}
-	t.ready = time.Since(began).Seconds()
+	r.ready[servers] = append(r.ready[servers], time.Since(began).Seconds())
 	return t, nil
 }
 
@@ -187,7 +217,7 @@ func parseGateway(text string) (*target, error) {
 		}
 		*fields[key] = value
 	}
-	number, err := strconv.Atoi(pid)
+	number, err := strconv.ParseInt(pid, 10, 32)
 	if t.process = process(number); err != nil || t.name == "" || t.url == "" {
 		return nil, fmt.Errorf("-gateway %q needs a name and a url, and its pid must be a number", t.name)
 	}
