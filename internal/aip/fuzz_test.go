@@ -2,6 +2,8 @@ package aip
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -46,5 +48,17 @@ func FuzzEachActionIsAnswered(f *testing.F) {
 		g.Expect(json.Unmarshal(encoded, &reply)).To(Succeed())
 		g.Expect(reply.Results).To(HaveLen(len(commands)))
 		g.Expect(utf8.Valid(encoded)).To(BeTrue())
+	})
+}
+
+func FuzzAddressPrintsWithoutItsToken(f *testing.F) {
+	f.Add("ws://server:5000/ws", "a+b/c")
+	f.Add(" wss://me:pw@[::1]/ws?x=1&", "%zz#")
+	f.Fuzz(func(t *testing.T, start, rest string) {
+		const secret = "sesame"
+		address, err := ParseAddress(start + "?token=" + secret + rest)
+		if !strings.Contains(fmt.Sprint(ParseAddress(start)), secret) {
+			NewWithT(t).Expect(fmt.Sprint(address, err)).NotTo(ContainSubstring(secret))
+		}
 	})
 }

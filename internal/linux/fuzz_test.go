@@ -30,3 +30,13 @@ func FuzzSplitKeepsQuotedText(f *testing.F) {
 		g.Expect(split(t.Context(), line, env)).To(Equal([]string{"echo", text, text}))
 	})
 }
+
+func FuzzAWritingOptionIsRefusedWhateverFollows(f *testing.F) {
+	f.Add("-k\n1\n--\n-t")
+	f.Add("--f\n-\n--=\n-I")
+	f.Fuzz(func(t *testing.T, lines string) {
+		for _, start := range [][]string{{"sort", "-ro"}, {"sort", "--out=x"}, {"find", "-delete"}, {"uniq", "a", "b"}, {"date", "-us"}, {"file", "-C"}} {
+			NewWithT(t).Expect(checkArguments(start[0], append(start[1:], strings.Split(lines, "\n")...))).To(MatchError(ContainSubstring("access: Shell")))
+		}
+	})
+}
