@@ -5,6 +5,9 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net"
+	"net/http"
+	"path"
 	"strconv"
 	"strings"
 
@@ -17,69 +20,132 @@ import (
 const (
 	chaosCallers = 4
 	chaosBatch   = 3
+	// While this directory exists, an action that has left its trace signs in there and stays under
+	// way. It is on no volume, so it goes with the server's container.
+	chaosHold = "/var/tmp/hold"
 )
 
 // chaosCaller sends batches until the file "stop" exists. It takes their numbers from those that no
-// caller has made a directory for. An action stays under way for a moment after it has left its trace.
+// caller has made a directory for.
 const chaosCaller = `for ((b = 0; ; b++)); do
 	[ -e stop ] && break
 	mkdir $b.batch || continue
 	commands=
 	for ((n = b * %[1]d + 1; n <= (b + 1) * %[1]d; n++)); do
-		commands+=',{"tool_name": "execute_command", "call_id": "'$n'", "parameters": {"command": "echo '$n' | tee -a journal; sleep 0.1"}}'
+		action="echo $n | tee -a %[2]s; while sleep 0.1; touch %[3]s/$n; do :; done"
+		commands+=',{"tool_name": "execute_command", "call_id": "'$n'", "parameters": {"command": "'$action'", "timeout": 120}}'
 	done
 	curl -sS "$SAUCER_URL/v1/execute" -H "Authorization: Bearer $(<"$SAUCER_TOKEN_FILE")" \
 		--json '{"agent_name": "shell", "commands": ['"${commands#,}"']}' >$b.batch/reply 2>&1
 done`
 
 // Serial, since no labelled pod can be created while the operator is away.
-var _ = Describe("While server and operator pods are deleted under load", Serial, func() {
-	It("every command has one result, none runs twice, and every success ran", func() {
-		ns, system := newNamespace(), namespace("saucer-system")
+var _ = Describe("Under load, while the operator's pods are deleted", Serial, Ordered, ContinueOnFailure, func() {
+	const system = namespace("saucer-system")
+	var (
+		ns namespace
+		a  agent
+	)
+
+	BeforeAll(func() {
+		ns = newNamespace()
 		ns.apply(server("shell", `{linux: {access: Shell, workspace: {persistent: {}}}}`), profile("shell"), agentPod())
 		ns.waitReady("computerprofile/lab")
-		a := ns.agent()
+		a = ns.agent()
+	})
 
-		inDir := "cd " + strings.TrimSpace(a.bash("mktemp -d")) + "; "
-		for i := range chaosCallers {
-			a.bash(inDir + fmt.Sprintf("{ %s; touch %d.done; } &>/dev/null &", fmt.Sprintf(chaosCaller, chaosBatch), i))
-		}
-		successes := func() (int, error) {
-			return strconv.Atoi(strings.TrimSpace(a.bash(inDir + `grep -rl '"status":"success"' . | wc -l`)))
-		}
-		awaitSuccesses := func() {
-			GinkgoHelper()
-			before, err := successes()
-			Expect(err).NotTo(HaveOccurred())
-			Eventually(successes).Should(BeNumerically(">", before+3*chaosCallers))
-		}
+	AfterAll(func() { system.must("rollout", "status", "deployment", "--timeout="+patience.String()) })
 
-		// The first pod drains. The second has no time to.
-		for _, grace := range []string{"--grace-period=-1", "--grace-period=1"} {
-			awaitSuccesses()
-			system.must("delete", "pods", "--all", "--wait=false")
-			ns.must("delete", "pod", ns.serverPod("shell"), grace)
-		}
-		awaitSuccesses()
-		replies := a.bash(inDir + fmt.Sprintf(`touch stop; for ((i = 0; i < %d; i++)); do until [ -e $i.done ]; do sleep 0.1; done; done
-			cat *.batch/reply`, chaosCallers))
-		sent := chaosBatch * len(strings.Fields(a.bash(inDir+"echo *.batch")))
+	// survive does something to the server's pod while each caller has an action under way in it.
+	survive := func(fault func(pod string)) chaos.Tally {
+		GinkgoHelper()
+		l := startLoad(a)
+		l.awaitSuccesses()
+		pod := ns.serverPod("shell")
+		system.must("delete", "pods", "--all", "--wait=false")
+		Expect(a.run("shell", "mkdir "+chaosHold)).To(printed(""))
+		Eventually(a.run).WithArguments("shell", "ls "+chaosHold).Should(printed(WithTransform(strings.Fields, HaveLen(chaosCallers))))
+		fault(pod)
+		l.awaitSuccesses()
 
-		journal := a.run("shell", "cat journal")
-		Expect(journal).To(printed(Not(BeEmpty())))
-		var executions []int
-		for line := range strings.Lines(journal.Result.Stdout) {
-			executions = append(executions, actionNumber(line))
-		}
-		tally := chaos.Check(sent, chaosResults(replies), executions)
+		tally := l.finish()
 		AddReportEntry("actions", tally.String())
 		Expect(tally.Violations).To(BeEmpty())
-		Expect(tally.Succeeded).To(BeNumerically(">", sent/2))
-
-		system.must("rollout", "status", "deployment", "--timeout="+patience.String())
 		ns.awaitPods("shell", 1)
+		return tally
+	}
+
+	It("a server's pod that drains fails no command", func() {
+		token := ns.serverToken("shell")
+		tally := survive(func(pod string) {
+			gate := net.JoinHostPort(ns.get("pod/"+pod, ".status.podIP"), ns.get("pod/"+pod, ".spec.containers[0].ports[0].containerPort"))
+			ns.must("delete", "pod", pod, "--wait=false")
+			// The actions go on only once the gate refuses new calls, and so waits for nothing else.
+			Eventually(a.post).WithArguments("http://"+gate+"/mcp", token, `{"jsonrpc": "2.0", "id": 1, "method": "ping"}`).
+				Should(HaveField("Code", http.StatusServiceUnavailable))
+			ns.must("exec", pod, "--", "mv", chaosHold, chaosHold+".over")
+			ns.waitFor("pod/"+pod, "delete")
+		})
+		Expect(tally).To(Equal(chaos.Tally{Succeeded: tally.Succeeded}))
+	})
+
+	It("a server's pod that is killed leaves commands that may have run, and none runs twice", func() {
+		tally := survive(func(pod string) { ns.must("delete", "pod", pod, "--grace-period=1") })
+		Expect(tally.DidRun).To(Equal(chaosCallers))
+	})
+
+	It("a server that is killed behind its gate leaves commands that may have run, and none runs twice", func() {
+		// The condition spares the next server, should a router send this again.
+		tally := survive(func(string) { a.run("shell", "[ -e "+chaosHold+" ] && kill -KILL $PPID") })
+		Expect(tally.DidRun).To(Equal(chaosCallers))
 	})
 })
+
+// load is callers in the agent's pod, which send numbered actions to the server "shell".
+type load struct {
+	agent agent
+	// dir holds the replies, in the agent's container.
+	dir string
+	// journal lists the executions, in the server's persistent workspace.
+	journal string
+}
+
+func startLoad(a agent) load {
+	GinkgoHelper()
+	dir := strings.TrimSpace(a.bash("mktemp -d"))
+	l := load{agent: a, dir: dir, journal: path.Base(dir)}
+	DeferCleanup(func() { l.bash("touch stop") })
+	caller := fmt.Sprintf(chaosCaller, chaosBatch, l.journal, chaosHold)
+	l.bash(fmt.Sprintf("for i in {1..%d}; do { %s; touch $i.done; } &>/dev/null & done", chaosCallers, caller))
+	return l
+}
+
+func (l load) bash(script string) string {
+	GinkgoHelper()
+	return l.agent.bash("cd " + l.dir + "; " + script)
+}
+
+// awaitSuccesses waits for more batches with a success than can be under way now.
+func (l load) awaitSuccesses() {
+	GinkgoHelper()
+	successes := func() int { return len(strings.Fields(l.bash(`grep -rl '"status":"success"' . || true`))) }
+	Eventually(successes).Should(BeNumerically(">", successes()+3*chaosCallers))
+}
+
+// finish stops the callers, and holds what they were told against the journal.
+func (l load) finish() chaos.Tally {
+	GinkgoHelper()
+	Eventually(l.bash).WithArguments("touch stop; echo *.done").Should(WithTransform(strings.Fields, HaveLen(chaosCallers)))
+	sent := chaosBatch * len(strings.Fields(l.bash("echo *.batch")))
+
+	journal := l.agent.run("shell", "cat "+l.journal)
+	Expect(journal).To(printed(Not(BeEmpty())))
+	var executions []int
+	for line := range strings.Lines(journal.Result.Stdout) {
+		executions = append(executions, actionNumber(line))
+	}
+	return chaos.Check(sent, chaosResults(l.bash("cat *.batch/reply")), executions)
+}
 
 // actionNumber gives 0, which the check reports, for what is no number.
 func actionNumber(text string) int {
@@ -98,10 +164,6 @@ func chaosResults(replies string) (results []chaos.Result) {
 		}
 		Expect(decoder.Decode(&reply)).To(Succeed(), replies)
 		for _, r := range reply.Results {
-			if r.Status == "failure" && r.Result.ExitCode != 0 {
-				// The server itself tells of a command that was killed with its pod.
-				r.Error += "; it may have run"
-			}
 			results = append(results, chaos.Result{Action: actionNumber(r.CallID), Status: r.Status, Error: r.Error, Echo: actionNumber(r.Result.Stdout)})
 		}
 	}
