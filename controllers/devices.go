@@ -6,7 +6,6 @@ import (
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/pem"
-	"slices"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -51,14 +50,10 @@ func (p *pass) holdDevices(ctx context.Context, server render.Server, g ground) 
 
 // deviceTrouble is nil while the devices of a ready server answer.
 func (p *pass) deviceTrouble(server render.Server, g ground) *verdict {
-	i := slices.IndexFunc(g.pods, func(pod corev1.Pod) bool { return isReady(&pod) })
-	if i < 0 || !server.HasDevices() {
+	if !server.HasDevices() {
 		return nil
 	}
-	got := p.ask(&g.pods[i], server.Group, g.tokens.Current, often)
-	if got == nil {
-		p.undecided = true
-	} else if got.DeviceError != "" {
+	if got := p.askNewest(server, g, often); got.DeviceError != "" {
 		return waiting(v1alpha1.ReasonDeviceUnavailable, "%s", got.DeviceError)
 	}
 	return nil

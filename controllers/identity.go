@@ -20,15 +20,26 @@ const (
 	maxNamedTools = 512
 )
 
+// askNewest returns the last answer of a server's newest ready pod. It is the zero value where no pod
+// is ready, or that pod's first answer is still to come.
+func (p *pass) askNewest(server render.Server, g ground, every time.Duration) answer {
+	i := slices.IndexFunc(g.pods, func(pod corev1.Pod) bool { return isReady(&pod) })
+	if i < 0 {
+		return answer{}
+	}
+	got := p.ask(&g.pods[i], server.Group, g.tokens.Current, every)
+	if got == nil {
+		p.undecided = true
+		return answer{}
+	}
+	return *got
+}
+
 // setIdentity copies into status what the newest ready pod says of itself. What is there stays while
 // none can be asked.
 func (p *pass) setIdentity(status *v1alpha1.MCPServerStatus, server render.Server, g ground) {
-	i := slices.IndexFunc(g.pods, func(pod corev1.Pod) bool { return isReady(&pod) })
-	if i < 0 {
-		return
-	}
-	got := p.ask(&g.pods[i], server.Group, g.tokens.Current, seldom)
-	if p.undecided = got == nil; got == nil || got.Protocol == "" {
+	got := p.askNewest(server, g, seldom)
+	if got.Protocol == "" {
 		return
 	}
 	short := func(text string) string { return fmt.Sprintf("%.128s", text) }
