@@ -8,16 +8,27 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+
+	"github.com/saucer-mcp/saucer/internal/linux/sandbox"
 )
 
 // runUnderInit runs this command line again as a child, and stays behind to collect orphans, which is
 // the duty of PID 1. One process cannot do both: it would take the exit status of its own children.
+// It exits with the child's status, which an MCPServer's status quotes, and returns only if it fails.
 func runUnderInit(ctx context.Context) error {
+	// This process has every credential that the child has in its environment.
+	if err := sandbox.ProtectSelf(); err != nil {
+		return fmt.Errorf("protect the first process's environment: %w", err)
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	child, err := os.StartProcess(self, os.Args, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+	child, err := os.StartProcess(self, os.Args, &os.ProcAttr{
+		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
+		// Otherwise Ctrl-C would reach the child twice, and a second signal ends its drain.
+		Sys: &syscall.SysProcAttr{Setsid: true},
+	})
 	if err != nil {
 		return err
 	}
@@ -30,11 +41,9 @@ func runUnderInit(ctx context.Context) error {
 			return os.NewSyscallError("wait4", err)
 		case pid != child.Pid:
 		case status.Signaled():
-			return fmt.Errorf("ended by signal: %s", status.Signal())
-		case status.ExitStatus() != 0:
-			return fmt.Errorf("ended with status %d", status.ExitStatus())
+			os.Exit(128 + int(status.Signal()))
 		default:
-			return nil
+			os.Exit(status.ExitStatus())
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"os"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/builtin"
 	"github.com/saucer-mcp/saucer/internal/linux"
-	"github.com/saucer-mcp/saucer/internal/linux/sandbox"
 )
 
 func newServeLinuxCommand() *cobra.Command {
@@ -28,6 +26,9 @@ func newServeLinuxCommand() *cobra.Command {
 			if err := opts.Validate(); err != nil {
 				return usageErrorf("%v", err)
 			}
+			if os.Getpid() == 1 {
+				return runUnderInit(cmd.Context())
+			}
 			if err := linux.SandboxError(); err != nil {
 				if !where.inPod || where.tokenFile != "" {
 					return fmt.Errorf("no command can run safely here, because %w", err)
@@ -42,11 +43,6 @@ func newServeLinuxCommand() *cobra.Command {
 			s, err := linux.New(opts)
 			if err != nil {
 				return err
-			}
-			if os.Getpid() == 1 {
-				reaping, stop := context.WithCancel(context.WithoutCancel(cmd.Context()))
-				defer stop()
-				go sandbox.ReapOrphans(reaping)
 			}
 			return where.serve(cmd, s, builtin.WithKeyArgument())
 		},

@@ -66,6 +66,20 @@ var _ = Describe("A Shell server", func() {
 		Expect(a.run("shell", `greet "$(id -u)"`)).To(printed("hello from the toolchain, 65532\n"))
 	})
 
+	It("collects orphans, and shows the environment of neither its first process nor the server", func() {
+		start(shellWith(`workspace: {ephemeral: {}}`))
+		Expect(a.run("shell", "sleep 600 & echo $! >orphan; echo $PPID >server")).To(printed(""))
+		Expect(a.run("shell", "ps -o ppid= -p $(<orphan) && kill $(<orphan)")).To(printed(MatchRegexp(`^ *1\n$`)))
+		// A zombie would keep its directory.
+		Eventually(a.run).WithArguments("shell", "test ! -e /proc/$(<orphan)").Should(printed(""))
+
+		for _, read := range []string{"cat /proc/1/environ", "cat /proc/$(<server)/environ"} {
+			Expect(a.run("shell", read)).To(HaveField("Result.Stderr", ContainSubstring("Permission denied")))
+			// Landlock, which not every node has, does not confine this one.
+			Expect(ns.kubectl("", "exec", ns.serverPod("shell"), "--", "bash", "-c", read)).Error().To(MatchError(ContainSubstring("Permission denied")))
+		}
+	})
+
 	It("kills all that a command started when it times out, and keeps its output", func() {
 		start(shellWith(`workspace: {ephemeral: {}}`))
 		slow := commandLine("echo begun; sleep 600 & sleep 600")

@@ -56,7 +56,7 @@ func Run(ctx context.Context, policy Policy, command Command) (Outcome, error) {
 		return Outcome{}, err
 	}
 	cmd.Stdout, cmd.Stderr = stdout.writeEnd, stderr.writeEnd
-	err = runChild(cmd)
+	err = cmd.Run()
 	deadline := time.Now().Add(lateOutput)
 	outcome.Stdout, outcome.Stderr = stdout.finish(deadline), stderr.finish(deadline)
 	if cmd.ProcessState == nil {

@@ -18,6 +18,3 @@ func Run(context.Context, Policy, Command) (Outcome, error) { return Outcome{}, 
 
 // ProtectSelf has nothing to do where no program runs.
 func ProtectSelf() error { return nil }
-
-// ReapOrphans has nothing to do where no program runs.
-func ReapOrphans(context.Context) {}
