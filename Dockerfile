@@ -6,38 +6,29 @@
 #   docker build --target saucer-mobile   --tag localhost/saucer-mobile:dev .
 #   docker build --target saucer-desktop  --tag localhost/saucer-desktop:dev .
 
-FROM debian:bookworm-slim AS saucer-linux
-COPY hack/images/packages/saucer-linux.txt /tmp/packages.txt
+FROM debian:bookworm-slim AS base
+COPY hack/images/packages /opt/packages
 # A pod without CAP_NET_RAW cannot start a ping that asks for it, and ping can do without.
-RUN apt-get update \
- && xargs apt-get install --yes --no-install-recommends </tmp/packages.txt \
- && rm -rf /var/lib/apt/lists/* /tmp/packages.txt \
+RUN xargs sh /opt/packages/install.sh </opt/packages/saucer-linux.txt \
  && setcap -r /bin/ping \
  && useradd --uid 65532 --user-group --create-home --no-log-init --shell /bin/bash saucer
-USER 65532:65532
 CMD ["bash"]
 
-FROM saucer-linux AS saucer-mobile
-USER 0
-COPY hack/images/packages/saucer-mobile.txt /tmp/packages.txt
-RUN apt-get update \
- && xargs apt-get install --yes --no-install-recommends </tmp/packages.txt \
- && rm -rf /var/lib/apt/lists/* /tmp/packages.txt
-USER 65532:65532
-
-FROM saucer-linux AS saucer-desktop
-USER 0
-COPY hack/images/packages/saucer-desktop.txt /tmp/packages.txt
-RUN apt-get update \
- && xargs apt-get install --yes --no-install-recommends </tmp/packages.txt \
- && rm -rf /var/lib/apt/lists/* /tmp/packages.txt
+FROM base AS saucer-linux
 USER 65532:65532
 
 # For hack/images/debian.sh, which takes any list.
-FROM saucer-linux AS with-packages
-USER 0
+FROM base AS with-packages
 ARG PACKAGES
-RUN apt-get update && apt-get install --yes --no-install-recommends $PACKAGES && rm -rf /var/lib/apt/lists/*
+RUN sh /opt/packages/install.sh $PACKAGES
+
+FROM base AS saucer-mobile
+RUN xargs sh /opt/packages/install.sh </opt/packages/saucer-mobile.txt
+USER 65532:65532
+
+FROM base AS saucer-desktop
+RUN xargs sh /opt/packages/install.sh </opt/packages/saucer-desktop.txt
+USER 65532:65532
 
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src

@@ -33,11 +33,11 @@ images: ## Build the images into bin/images/saucer.tar; needs no container engin
 	@hack/images/build.sh
 
 .PHONY: push
-push: ## Push the images to REGISTRY, and print the command that installs them
+push: ## Push the images to REGISTRY, and print the command that installs them (ARCHITECTURES=amd64,arm64)
 	@hack/push.sh
 
 .PHONY: dist
-dist: ## Build a release into dist/ (VERSION=, REGISTRY=, PLATFORMS=)
+dist: ## Build a release into dist/ (VERSION=, REGISTRY=, PLATFORMS=, ARCHITECTURES=)
 	@hack/dist.sh
 
 .PHONY: generate

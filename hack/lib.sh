@@ -61,9 +61,34 @@ build_programs() {
 
 # Prints REGISTRY, or else the first argument, without a last slash.
 checked_registry() {
-  local registry=${REGISTRY:-${1:-}}
-  [[ $registry =~ ^[a-z0-9][a-z0-9._:/-]*$ ]] || die "name a registry that your nodes can reach, as in REGISTRY=registry.example/saucer"
+  local registry=${REGISTRY:-${1:-}} host='localhost|[a-z0-9-]+(\.[a-z0-9-]+)+|[a-z0-9.-]+:[0-9]+'
+  [[ $registry =~ ^($host)(/[a-z0-9._-]+)*/?$ ]] ||
+    die "REGISTRY is '$registry': name one that your nodes can reach, in lower case, with its host and no scheme, as in REGISTRY=registry.example/saucer"
   echo "${registry%/}"
+}
+
+host_architecture() { go env GOHOSTARCH; }
+
+# Prints ARCHITECTURES, by default those of most clusters and of a cluster on this machine.
+# This machine's comes last, so that a lack of emulation shows before anything is built.
+checked_architectures() {
+  local host wanted arch foreign='' native=''
+  host=$(host_architecture)
+  wanted=${ARCHITECTURES:-amd64 $host}
+  for arch in ${wanted//,/ }; do
+    case $arch in
+      "$host") native=$arch ;;
+      amd64 | arm64) foreign=$arch ;;
+      *) die "ARCHITECTURES has '$arch': write amd64, arm64 or amd64,arm64" ;;
+    esac
+  done
+  [[ -n $foreign$native ]] || die "ARCHITECTURES names none: write amd64, arm64 or amd64,arm64"
+  echo "$foreign $native"
+}
+
+# images_directory ARCHITECTURE prints where its images are built, below ROOT.
+images_directory() {
+  if [[ $1 == "$(host_architecture)" ]]; then echo bin/images; else echo "bin/images/$1"; fi
 }
 
 chart_version() { sed -n 's/^version: //p' "$ROOT/charts/saucer/Chart.yaml"; }

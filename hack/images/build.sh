@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Builds Saucer's images into bin/images/saucer.tar, and writes their tag to bin/images/saucer.tag.
 # Arguments name the images to build. The default is all.
+# SAUCER_ARCH names another architecture than this machine's, whose files go to bin/images/ARCH.
 set -euo pipefail
 source "$(dirname "$0")/../lib.sh"
 cd "$ROOT"
 
-out=bin/images
+arch=${SAUCER_ARCH:-$(host_architecture)}
+out=$(images_directory "$arch")
 export CGO_ENABLED=0
 
 lists=()
@@ -24,8 +26,8 @@ if [[ ! $out/ca-certificates.crt -nt $debian ]]; then
 fi
 
 say "compiling saucer and saucer-operator (the first time takes a few minutes)"
-GOOS=linux build_programs "$out/" ./cmd/saucer ./cmd/saucer-operator
+GOOS=linux GOARCH=$arch build_programs "$out/" ./cmd/saucer ./cmd/saucer-operator
 
-tag=$(go run ./hack/pack -tag "${SAUCER_RELEASE:-}" hack/images/images.yaml "$out/saucer.tar" "$@")
+tag=$(go -C "$out" run "$ROOT/hack/pack" -arch "$arch" -tag "${SAUCER_RELEASE:-}" "$ROOT/hack/images/images.yaml" saucer.tar "$@")
 echo "$tag" >"$out/saucer.tag"
 say "packed ${*:-all images} into $out/saucer.tar, as localhost/NAME:$tag"

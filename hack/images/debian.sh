@@ -5,18 +5,38 @@
 #
 # saucer-linux is a whole root, and is always made. Each other list is a layer on top of it, so
 # Debian is bootstrapped, stored and unpacked only once.
+# SAUCER_ARCH names another architecture than this machine's, whose links go to bin/images/ARCH.
 # shellcheck disable=SC2016 # mmdebstrap gives its hooks the root as $1.
 set -euo pipefail
 source "$(dirname "$0")/../lib.sh"
 
 SUITE=bookworm
+ARCH=${SAUCER_ARCH:-$(host_architecture)}
+OUT=$ROOT/$(images_directory "$ARCH")
+IMAGE=localhost/saucer-debian:$ARCH
 BASE=$ROOT/hack/images/packages/saucer-linux.txt
 # These describe the machine that builds.
 FORGET='cd "$1" && rm -rf etc/apt/sources.list etc/apt/sources.list.d/* etc/resolv.conf etc/hostname'
 
+# need_emulation [ENGINE]: a package runs programs of its own architecture while it installs.
+need_emulation() {
+  local host packages='qemu-user-static binfmt-support'
+  host=$(host_architecture)
+  [[ $ARCH != "$host" ]] || return 0
+  if [[ -n $1 ]]; then
+    quietly "$1" build --platform "linux/$ARCH" --no-cache --tag "$IMAGE" - <<<"FROM debian:$SUITE-slim"$'\nRUN true' && return
+  else
+    has arch-test && arch-test "$ARCH" >/dev/null && return
+    packages+=' arch-test'
+  fi
+  die "${1:-mmdebstrap} could not run an $ARCH program, which it must to build $ARCH images.
+  Install QEMU's emulation; on Debian and Ubuntu: sudo apt-get install $packages
+  Or, if all your nodes are $host, add ARCHITECTURES=$host"
+}
+
 bootstrap() {
-  need_debian_packages mmdebstrap
-  quietly mmdebstrap --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' "$@"
+  quietly mmdebstrap --architectures="$ARCH" \
+    --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' "$@"
 }
 
 root_with_mmdebstrap() {
@@ -29,7 +49,7 @@ root_with_mmdebstrap() {
 
 # The layer is whatever the packages changed after the root was unpacked.
 layer_with_mmdebstrap() {
-  gzip -dc "$BIN/images/saucer-linux.tar.gz" >"$work/root.tar"
+  gzip -dc "$OUT/saucer-linux.tar.gz" >"$work/root.tar"
   PACKAGES=$(paste -sd' ' "$1") bootstrap --variant=custom --format=null \
     --setup-hook="tar-in $(printf %q "$work/root.tar") /" \
     --customize-hook='touch "$1/tmp/unpacked"' \
@@ -42,28 +62,27 @@ layer_with_mmdebstrap() {
 
 # An engine exports no single layer, so each of its archives holds the root again.
 with_engine() {
-  local engine=$1 list=$2 image=localhost/saucer-debian:build container
-  if [[ $list == "$BASE" ]]; then
-    quietly "$engine" build --target saucer-linux --tag "$image" "$ROOT"
-  else
-    quietly "$engine" build --target with-packages --build-arg "PACKAGES=$(paste -sd' ' "$list")" --tag "$image" "$ROOT"
-  fi
-  container=$("$engine" create "$image")
+  local engine=$1 list=$2 target=(--target saucer-linux) container
+  [[ $list == "$BASE" ]] || target=(--target with-packages --build-arg "PACKAGES=$(paste -sd' ' "$list")")
+  quietly "$engine" build --platform "linux/$ARCH" "${target[@]}" --tag "$IMAGE" "$ROOT"
+  container=$("$engine" create --platform "linux/$ARCH" --pull=never "$IMAGE")
   "$engine" export --output "$3" "$container"
   quietly "$engine" rm "$container"
 }
 
-mkdir -p "$CACHE/debian" "$BIN/images"
+mkdir -p "$CACHE/debian" "$OUT"
 work=$(mktemp -d "$CACHE/debian/work.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
 key=$(cksum <"$0")
 for list in "$BASE" "$@"; do
   name=$(basename "$list" .txt)
-  archive=$CACHE/debian/$name-$(cat - "$list" <<<"$key" | cksum | cut -d' ' -f1).tar.gz
+  archive=$CACHE/debian/$name-$ARCH-$(cat - "$list" <<<"$key" | cksum | cut -d' ' -f1).tar.gz
   if [[ ! -e $archive ]]; then
-    say "installing Debian's packages for $name (once; up to a minute)"
-    if engine=$(container_engine); then
+    engine=$(container_engine) || need_debian_packages mmdebstrap
+    need_emulation "$engine"
+    say "installing Debian's $ARCH packages for $name (once; a minute, or several under emulation)"
+    if [[ -n $engine ]]; then
       with_engine "$engine" "$list" "$work/new.tar"
     elif [[ $list == "$BASE" ]]; then
       root_with_mmdebstrap "$work/new.tar"
@@ -75,5 +94,5 @@ for list in "$BASE" "$@"; do
   fi
   # A layer fits only the root that it was made on.
   [[ $list != "$BASE" ]] || key=$(cksum <"$archive")
-  ln -sfn "$archive" "$BIN/images/$name.tar.gz"
+  ln -sfn "$archive" "$OUT/$name.tar.gz"
 done

@@ -1,27 +1,28 @@
 # Saucer's images, as hack/pack builds them. The Dockerfile has the same.
+# Files on this machine are in the directory that build.sh fills for one architecture.
 - name: saucer
   user: "65532:65532"
   entrypoint: [/saucer]
   files:
-    /saucer: bin/images/saucer
-    /etc/ssl/certs/ca-certificates.crt: bin/images/ca-certificates.crt
+    /saucer: saucer
+    /etc/ssl/certs/ca-certificates.crt: ca-certificates.crt
 - name: saucer-operator
   user: "65532:65532"
   entrypoint: [/saucer-operator]
   files:
-    /saucer-operator: bin/images/saucer-operator
-    /etc/ssl/certs/ca-certificates.crt: bin/images/ca-certificates.crt
+    /saucer-operator: saucer-operator
+    /etc/ssl/certs/ca-certificates.crt: ca-certificates.crt
 - name: saucer-linux
   user: "65532:65532"
   cmd: [bash]
-  root: bin/images/saucer-linux.tar.gz
+  root: saucer-linux.tar.gz
 - name: saucer-mobile
   user: "65532:65532"
   cmd: [bash]
-  root: bin/images/saucer-linux.tar.gz
-  layers: [bin/images/saucer-mobile.tar.gz]
+  root: saucer-linux.tar.gz
+  layers: [saucer-mobile.tar.gz]
 - name: saucer-desktop
   user: "65532:65532"
   cmd: [bash]
-  root: bin/images/saucer-linux.tar.gz
-  layers: [bin/images/saucer-desktop.tar.gz]
+  root: saucer-linux.tar.gz
+  layers: [saucer-desktop.tar.gz]

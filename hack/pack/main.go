@@ -1,6 +1,6 @@
 // Pack builds container images without a container engine.
 //
-//	pack [-tag TAG] IMAGES.yaml OUT.tar [NAME...]
+//	pack [-arch ARCH] [-tag TAG] IMAGES.yaml OUT.tar [NAME...]
 //
 // It writes the images that the YAML file lists (see [recipe]), or only the named ones, to one archive
 // in the format of `docker save`, as localhost/NAME:TAG, and prints the tag. The default tag is a
@@ -12,6 +12,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -20,13 +21,14 @@ import (
 )
 
 func main() {
+	arch := flag.String("arch", runtime.GOARCH, "the architecture of the images' programs")
 	tag := flag.String("tag", "", "the tag of every image (default: a digest of their content)")
 	flag.Parse()
 	if flag.NArg() < 2 {
-		fmt.Fprintln(os.Stderr, "usage: pack [-tag TAG] IMAGES.yaml OUT.tar [NAME...]")
+		fmt.Fprintln(os.Stderr, "usage: pack [-arch ARCH] [-tag TAG] IMAGES.yaml OUT.tar [NAME...]")
 		os.Exit(2)
 	}
-	packed, err := pack(flag.Arg(0), flag.Arg(1), *tag, flag.Args()[2:]...)
+	packed, err := pack(flag.Arg(0), flag.Arg(1), *arch, *tag, flag.Args()[2:]...)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "pack:", err)
 		os.Exit(1)
@@ -35,7 +37,7 @@ func main() {
 }
 
 // pack writes the listed images to the archive, and returns their tag.
-func pack(list, archive, tag string, only ...string) (string, error) {
+func pack(list, archive, arch, tag string, only ...string) (string, error) {
 	recipes, err := readRecipes(list)
 	if err != nil {
 		return "", err
@@ -50,7 +52,7 @@ func pack(list, archive, tag string, only ...string) (string, error) {
 	images := make(map[string]v1.Image, len(recipes))
 	content := sha256.New()
 	for _, r := range recipes {
-		image, err := r.build()
+		image, err := r.build(arch)
 		if err != nil {
 			return "", fmt.Errorf("image %s: %w", r.Name, err)
 		}

@@ -27,7 +27,7 @@ var _ = Describe("Packing images", func() {
 	}
 	packed := func() string {
 		GinkgoHelper()
-		tag, err := pack("images.yaml", "out.tar", "")
+		tag, err := pack("images.yaml", "out.tar", "arm64", "")
 		Expect(err).NotTo(HaveOccurred())
 		return tag
 	}
@@ -43,6 +43,7 @@ var _ = Describe("Packing images", func() {
 		Expect(err).NotTo(HaveOccurred())
 		image, err := tarball.ImageFromPath("out.tar", &ref)
 		Expect(err).NotTo(HaveOccurred())
+		Expect(image.ConfigFile()).To(HaveField("Architecture", "arm64"))
 		Expect(image.ConfigFile()).To(And(HaveField("Config.User", "65532"), HaveField("Config.Entrypoint", []string{"/app"})))
 
 		root := mutate.Extract(image)
@@ -68,7 +69,7 @@ var _ = Describe("Packing images", func() {
 			writer := tar.NewWriter(file)
 			Expect(errors.Join(addFile(writer, "/app", "app"), writer.Close(), file.Close())).To(Succeed())
 		}
-		image, err := recipe{Root: "root.tar", Layers: []string{"upper.tar"}}.build()
+		image, err := recipe{Root: "root.tar", Layers: []string{"upper.tar"}}.build("arm64")
 		Expect(err).NotTo(HaveOccurred())
 		Expect(image.Layers()).To(HaveLen(2))
 
@@ -82,12 +83,12 @@ var _ = Describe("Packing images", func() {
 	It("packs only the named images, and needs no file of the others", func() {
 		alone := packed()
 		write("images.yaml", `[{name: app, user: "65532", entrypoint: [/app], files: {/app: app}}, {name: other, root: absent.tar}]`)
-		Expect(pack("images.yaml", "out.tar", "", "app")).To(Equal(alone))
-		Expect(pack("images.yaml", "out.tar", "", "ap")).Error().To(MatchError(`images.yaml lists no image "ap"`))
+		Expect(pack("images.yaml", "out.tar", "arm64", "", "app")).To(Equal(alone))
+		Expect(pack("images.yaml", "out.tar", "arm64", "", "ap")).Error().To(MatchError(`images.yaml lists no image "ap"`))
 	})
 
 	It("names an unknown key", func() {
 		write("images.yaml", `[{name: app, entrypiont: [/app]}]`)
-		Expect(pack("images.yaml", "out.tar", "")).Error().To(MatchError(ContainSubstring("entrypiont")))
+		Expect(pack("images.yaml", "out.tar", "arm64", "")).Error().To(MatchError(ContainSubstring("entrypiont")))
 	})
 })

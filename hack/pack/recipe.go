@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -50,10 +49,10 @@ func readRecipes(path string) ([]recipe, error) {
 	return recipes, nil
 }
 
-func (r recipe) build() (v1.Image, error) {
+func (r recipe) build(arch string) (v1.Image, error) {
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS:           "linux",
-		Architecture: runtime.GOARCH,
+		Architecture: arch,
 		RootFS:       v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			User:       r.User,

@@ -1,32 +1,73 @@
-// Push copies the images of an archive from hack/pack to a registry, with the login of Docker or Podman.
+// Push copies the images of archives from hack/pack to a registry, with the login of Docker or Podman.
 //
-//	push IMAGES.tar REGISTRY
+//	push [-tag TAG] IMAGES.tar... REGISTRY
+//
+// Each archive holds one architecture. Images of one name and tag become one index, from which a node
+// picks its own. A node of another architecture is refused at the pull, and not by "exec format error".
 package main
 
 import (
+	"cmp"
+	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
+	"slices"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
 func main() {
-	if len(os.Args) != 3 {
-		fmt.Fprintln(os.Stderr, "usage: push IMAGES.tar REGISTRY")
+	tag := flag.String("tag", "", "the tag of every image (default: the one in its archive)")
+	flag.Parse()
+	last := flag.NArg() - 1
+	if last < 1 {
+		fmt.Fprintln(os.Stderr, "usage: push [-tag TAG] IMAGES.tar... REGISTRY")
 		os.Exit(2)
 	}
-	if err := push(os.Args[1], os.Args[2]); err != nil {
+	if err := push(os.Stdout, flag.Arg(last), *tag, flag.Args()[:last]...); err != nil {
 		fmt.Fprintln(os.Stderr, "push:", err)
 		os.Exit(1)
 	}
 }
 
-func push(archive, registry string) error {
+// push writes an index for each image of the archives, and prints its name.
+func push(out io.Writer, registry, tag string, archives ...string) error {
+	images := indexes{}
+	for _, archive := range archives {
+		if err := images.add(archive, tag); err != nil {
+			return fmt.Errorf("%s: %w", archive, err)
+		}
+	}
+	for _, image := range slices.Sorted(maps.Keys(images)) {
+		// Without strict validation, a name with no host would mean Docker Hub.
+		to, err := name.NewTag(registry+"/"+image, name.StrictValidation)
+		if err != nil {
+			return fmt.Errorf("write a registry with its host, such as registry.example/saucer: %w", err)
+		}
+		// The images have Docker's media types, so their index has too.
+		index := mutate.AppendManifests(mutate.IndexMediaType(empty.Index, types.DockerManifestList), images[image]...)
+		if err := remote.WriteIndex(to, index, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+			return fmt.Errorf("%s: %w\nCheck the registry's address, and log in with 'docker login %s' or Podman's", to, err, to.RegistryStr())
+		}
+		fmt.Fprintln(out, to)
+	}
+	return nil
+}
+
+// indexes holds, for each NAME:TAG, its image of each architecture.
+type indexes map[string][]mutate.IndexAddendum
+
+func (x indexes) add(archive, tag string) error {
 	open := func() (io.ReadCloser, error) { return os.Open(archive) }
 	manifest, err := tarball.LoadManifest(open)
 	if err != nil {
@@ -34,11 +75,6 @@ func push(archive, registry string) error {
 	}
 	for _, entry := range manifest {
 		for _, packed := range entry.RepoTags {
-			// Without strict validation, a name with no host would mean Docker Hub.
-			to, err := name.NewTag(registry+"/"+path.Base(packed), name.StrictValidation)
-			if err != nil {
-				return fmt.Errorf("write a registry with its host, such as registry.example/saucer: %w", err)
-			}
 			from, err := name.NewTag(packed)
 			if err != nil {
 				return err
@@ -47,10 +83,12 @@ func push(archive, registry string) error {
 			if err != nil {
 				return err
 			}
-			if err := remote.Write(to, image, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
-				return fmt.Errorf("%s: %w", to, err)
+			config, err := image.ConfigFile()
+			if err != nil {
+				return err
 			}
-			fmt.Println(to)
+			key := path.Base(from.RepositoryStr()) + ":" + cmp.Or(tag, from.TagStr())
+			x[key] = append(x[key], mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: config.Platform()}})
 		}
 	}
 	return nil
