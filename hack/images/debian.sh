@@ -48,10 +48,11 @@ root_with_mmdebstrap() {
 }
 
 # The layer is whatever the packages changed after the root was unpacked.
+# The root has no /dev, and without the right to make devices mmdebstrap only mounts them into one that exists.
 layer_with_mmdebstrap() {
   gzip -dc "$OUT/saucer-linux.tar.gz" >"$work/root.tar"
   PACKAGES=$(paste -sd' ' "$1") bootstrap --variant=custom --format=null \
-    --setup-hook="tar-in $(printf %q "$work/root.tar") /" \
+    --setup-hook="tar-in $(printf %q "$work/root.tar") /" --setup-hook='mkdir -p "$1/dev"' \
     --customize-hook='touch "$1/tmp/unpacked"' \
     --customize-hook='APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get --yes -o DPkg::Chroot-Directory="$1" install $PACKAGES' \
     --customize-hook="$FORGET" \
