@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/signal"
 	"strings"
@@ -34,6 +35,7 @@ func main() {
 		return nil
 	})
 	role := flag.String("serve", "", "be one of the benchmark's own processes: echo, or the `URL` to be a proxy for")
+	tuned := flag.Bool("tuned", false, "with -serve, be the tuned proxy")
 	flag.Parse()
 
 	var err error
@@ -41,7 +43,7 @@ func main() {
 	case *role == "echo":
 		err = serve(s.echo, echoServer())
 	case strings.HasPrefix(*role, "http://"):
-		err = serveProxy(*role)
+		err = serveProxy(*role, *tuned)
 	case *role != "" || flag.NArg() > 0 || s.rounds < 1 || s.burst <= 0:
 		err = errors.New("wrong arguments: see -help")
 	default:
@@ -67,12 +69,13 @@ func run(ctx context.Context, s settings) error {
 		return err
 	}
 
+	order := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // Each run is to have the same order.
 	for round := range s.rounds {
 		fmt.Fprintf(os.Stderr, "round %d of %d\r", round+1, s.rounds)
 		for _, measure := range []func(*target, context.Context, time.Duration) error{(*target).alone, (*target).crowded, (*target).large} {
-			// Each round starts with another target, so that none always follows the same one.
-			for i := range r.targets {
-				t := r.targets[(i+round)%len(r.targets)]
+			// Shuffled, so that what one target leaves running does not always fall on the same other.
+			for _, i := range order.Perm(len(r.targets)) {
+				t := r.targets[i]
 				if err := measure(t, ctx, s.burst); err != nil {
 					return fmt.Errorf("%s: %w", t.name, err)
 				}

@@ -12,14 +12,17 @@ import (
 // unchanged is how far two figures may be apart and still count as the same.
 const unchanged = 1.1
 
-// ratio compares round by round, so that a slow minute of the machine falls on both sides.
-func ratio(values, base []float64) float64 {
-	ratios := make([]float64, len(values))
-	for i := range ratios {
-		ratios[i] = values[i] / base[i]
+// ratios compares round by round, so that a slow minute of the machine falls on both sides. They are sorted.
+func ratios(values, base []float64) []float64 {
+	each := make([]float64, len(values))
+	for i := range each {
+		each[i] = values[i] / base[i]
 	}
-	return median(ratios)
+	slices.Sort(each)
+	return each
 }
+
+func ratio(values, base []float64) float64 { return median(ratios(values, base)) }
 
 // cell is empty for a figure that could not be taken.
 func cell(format string, value float64) string {
@@ -65,7 +68,12 @@ func (r *rig) report() {
 	r.judge("p50"+fleet, "at most", "%.2f", unchanged, func(i int) float64 { return ratio(r.fleets[i].p50, r.doors[i].p50) })
 	r.judge("CPU a call"+fleet, "at most", "%.2f", unchanged, func(i int) float64 { return ratio(r.fleets[i].cpu, r.doors[i].cpu) })
 
-	fmt.Printf("\nWith %d servers the router is ready after %.0f ms.\n", fleetServers, 1e3*median(r.ready[fleetServers]))
+	fmt.Println()
+	for _, t := range r.doors {
+		each := ratios(t.rate, r.baseline.rate)
+		fmt.Printf("%s: half of the rounds have between %.2f and %.2f times the baseline's calls/s.\n", t.name, each[len(each)/4], each[len(each)*3/4])
+	}
+	fmt.Printf("With %d servers the router is ready after %.0f ms.\n", fleetServers, 1e3*median(r.ready[fleetServers]))
 	if r.resident != nil {
 		// The first steps are left out, in which the heap grows to its working size.
 		growth := median(r.resident[soakSteps-3:]) / median(r.resident[1:4])

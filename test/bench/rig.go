@@ -60,13 +60,16 @@ func (r *rig) start(ctx context.Context) (err error) {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "the echo server is at %s/mcp\n", r.origin)
-	proxy, pid, err := r.startSelf("-serve=" + r.origin)
-	if err != nil {
-		return err
+	// These three ignore the token, and get one so that all requests are of a size.
+	r.targets = []*target{{name: "direct", client: client{url: r.origin + "/mcp", tool: "echo", token: rand.Text()}}}
+	for _, kind := range []string{"bare", "tuned"} {
+		proxy, pid, err := r.startSelf("-serve="+r.origin, fmt.Sprint("-tuned=", kind == "tuned"))
+		if err != nil {
+			return err
+		}
+		r.targets = append(r.targets, &target{name: kind + " reverse proxy", client: client{url: proxy + "/mcp", tool: "echo", token: rand.Text()}, process: pid})
 	}
-	// These two ignore the token, and get one so that all requests are of a size.
-	r.baseline = &target{name: "bare reverse proxy", client: client{url: proxy + "/mcp", tool: "echo", token: rand.Text()}, process: pid}
-	r.targets = []*target{{name: "direct", client: client{url: r.origin + "/mcp", tool: "echo", token: rand.Text()}}, r.baseline}
+	r.baseline = r.targets[1]
 
 	for _, servers := range []int{1, fleetServers} {
 		for _, door := range []string{"/v1/execute", "/mcp"} {

@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"runtime"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -27,14 +29,19 @@ func serve(address string, handler http.Handler) error {
 	return (&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener)
 }
 
-// serveProxy is the baseline. It keeps a connection for each caller, and parses nothing.
-func serveProxy(origin string) error {
+// serveProxy is the baseline. It keeps a connection for each caller, and parses nothing. Tuned, it
+// also reuses its buffers, and collects garbage as seldom as the router does.
+func serveProxy(origin string, tuned bool) error {
 	target, err := url.Parse(origin)
 	if err != nil {
 		return err
 	}
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport = &http.Transport{MaxIdleConnsPerHost: 2 * callers, DisableCompression: true}
+	if tuned {
+		proxy.BufferPool = &bufferPool{sync.Pool{New: func() any { return new(copyBuffer) }}}
+		defer runtime.KeepAlive(make([]byte, 4<<20))
+	}
 	return serve("127.0.0.1:0", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Otherwise the server closes the request's body at the reply's first byte, and now and then that
 		// breaks the connection on which the rest of the reply is coming.
@@ -43,6 +50,13 @@ func serveProxy(origin string) error {
 		_ = r.Body.Close()
 	}))
 }
+
+type copyBuffer = [32 << 10]byte
+
+type bufferPool struct{ pool sync.Pool }
+
+func (p *bufferPool) Get() []byte       { return p.pool.Get().(*copyBuffer)[:] }
+func (p *bufferPool) Put(buffer []byte) { p.pool.Put((*copyBuffer)(buffer)) }
 
 // arguments ask for Text, followed by Pad bytes of padding.
 type arguments struct {
