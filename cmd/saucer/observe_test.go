@@ -133,7 +133,7 @@ var _ = Describe("Observing a router", func() {
 		o.execute(`{"tool_name":"echo","parameters":{"a":"private"},"call_id":"1\n{}"},{"tool_name":"fail"},{"tool_name":"echo"}`)
 		o.execute(`{"tool_name":"invented"}`)
 		o.execute(`{"tool_name":"hang"}`)
-		o.execute(`{"tool_name":"echo","params":{}}`)
+		o.execute(`{"tool_name":"echo"},{"tool_name":"echo","params":{}},{"tool_name":"echo"}`)
 		o.post("/v1/execute", `{"agent_name":"Invented","commands":[{"tool_name":"echo"}]}`)
 		o.execute(`{"tool_name":"echo"}`, "Authorization", "Bearer wrong")
 		for _, params := range []string{`{"name":"echo"}`, `{"name":"fail"}`, `{"name":"invented"}`, `{"name":"echo","arguments":1}`} {
@@ -148,6 +148,7 @@ var _ = Describe("Observing a router", func() {
 		o.post("/mcp/A", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, "Mcp-Session-Id", "gone")
 		o.post("/mcp/A", `{"jsonrpc":"2.0","method":"notifications/initialized"}`, "Mcp-Session-Id", "gone")
 		o.post("/mcp/A", `{"private`)
+		o.post("/mcp/A", stateless, "Origin", "https://elsewhere.example")
 
 		metrics := o.metrics()
 		Expect(strings.Split(metrics, "\n")).To(ContainElements(
@@ -161,7 +162,7 @@ var _ = Describe("Observing a router", func() {
 			`saucer_refusals_total{door="http",reason="no_computer"} 1`,
 			`saucer_refusals_total{door="mcp",reason="no_computer"} 1`,
 			`saucer_refusals_total{door="mcp",reason="ended"} 2`,
-			`saucer_refusals_total{door="mcp",reason="invalid"} 3`,
+			`saucer_refusals_total{door="mcp",reason="invalid"} 4`,
 			`saucer_server_up{agent="A",server="S"} 1`,
 		))
 		Expect(metrics).NotTo(ContainSubstring("nvented"))
@@ -172,7 +173,7 @@ var _ = Describe("Observing a router", func() {
 			"http|tester|A||echo|skipped||",
 			"http|tester|A||invented|failure|unknown_tool|",
 			"http|tester|A|Slow|hang|failure|unknown_outcome|",
-			"http|tester|A||echo|failure|invalid|",
+			"http|tester|A|||failure|invalid|",
 			"http|tester|Invented||echo|failure|no_computer|",
 			"mcp|tester|A|S|echo|success||",
 			"mcp|tester|A|S|fail|failure|tool_error|",
@@ -182,6 +183,7 @@ var _ = Describe("Observing a router", func() {
 			"mcp|tester|A||echo|failure|invalid|",
 			"mcp|tester|A||echo|failure|ended|",
 			"mcp|tester|A|||failure|invalid|",
+			"mcp|tester|A|||failure|invalid|",
 		}))
 		Expect(log).NotTo(ContainSubstring("private"))
 	})
@@ -190,10 +192,12 @@ var _ = Describe("Observing a router", func() {
 		o := startObserved(nil, "--audit", "full", "--audit-file", "audit.jsonl")
 		const arguments = `"parameters":{"key":"mine","a":"\u0068unter2"}`
 		o.execute(`{"tool_name":"echo",` + arguments + `},{"tool_name":"fail"},{"tool_name":"echo",` + arguments + `}`)
+		o.execute(`{"tool":"echo"}`)
 		Expect(audited(o.log())).To(BeEmpty())
 		file, err := os.ReadFile(filepath.Join(o.home, "audit.jsonl"))
 		Expect(err).NotTo(HaveOccurred())
-		Expect(audited(string(file), "arguments", "error")).To(HaveExactElements(`{"a":"[redacted]"}|`, "|private", HavePrefix(`{"a":"[redacted]"}|not run`)))
+		Expect(audited(string(file), "arguments", "error")).To(HaveExactElements(`{"a":"[redacted]"}|`, "|private", HavePrefix(`{"a":"[redacted]"}|not run`),
+			HavePrefix(`|command 1: unknown field "tool"`)))
 		Expect(audited(string(file), "result")[0]).To(ContainSubstring("[redacted]"))
 		Expect(string(file)).NotTo(ContainSubstring("unter2"))
 	})

@@ -92,7 +92,7 @@ func (c *connection) batchOf(m incoming, commands []routing.Command) routing.Bat
 // refuse answers a batch that does not get as far as the router.
 func (c *connection) refuse(m incoming, reason routing.Reason, cause error) {
 	commands, _ := m.commands()
-	c.router.Refuse(c.batchOf(m, commands), reason)
+	c.router.Refuse(c.batchOf(m, commands), reason, cause)
 	c.failAll(m, commands, cause)
 }
 

@@ -45,7 +45,8 @@ func newRequest(m jsonrpc.Message, header http.Header, claim *budget.Claim) (*Re
 	return r, nil
 }
 
-func (r *Request) message() jsonrpc.Message {
+// Message returns the request as it was read.
+func (r *Request) Message() jsonrpc.Message {
 	return jsonrpc.Message{ID: r.ID, Method: r.Method, Params: r.RawParams}
 }
 

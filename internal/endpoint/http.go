@@ -18,7 +18,7 @@ import (
 const messageEvent = "message"
 
 // admitOrigin turns web pages away, unless this machine served them.
-func admitOrigin(w http.ResponseWriter, r *http.Request) bool {
+func (s *Server) admitOrigin(w http.ResponseWriter, r *http.Request) bool {
 	origin := r.Header.Get("Origin")
 	if origin == "" {
 		return true
@@ -26,7 +26,9 @@ func admitOrigin(w http.ResponseWriter, r *http.Request) bool {
 	if page, err := url.Parse(origin); err == nil && loopback.Names(page.Hostname()) {
 		return true
 	}
-	problem.Write(w, http.StatusForbidden, fmt.Sprintf("the web page at %.100q may not use this server", origin))
+	err := fmt.Errorf("the web page at %.100q may not use this server", origin)
+	s.opts.Refused.note(r, jsonrpc.Message{}, err)
+	problem.Write(w, http.StatusForbidden, err.Error())
 	return false
 }
 

@@ -9,14 +9,13 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/frame"
 	"github.com/saucer-mcp/saucer/internal/jsonrpc"
-	"github.com/saucer-mcp/saucer/internal/problem"
 )
 
 // ServeSSE is the HTTP+SSE transport of the 2024 revision. The messages of a stream are posted to
 // its own path.
 func (s *Server) ServeSSE(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case !admitOrigin(w, r):
+	case !s.admitOrigin(w, r):
 	case r.Method == http.MethodGet:
 		s.holdStream(w, r)
 	case r.Method == http.MethodPost && r.URL.Query().Has("session"):
@@ -63,8 +62,7 @@ func (s *Server) postToStream(w http.ResponseWriter, r *http.Request) {
 	defer s.release(t)
 	if t.stream == nil || !t.stream.receive(m, claim) {
 		claim.Close()
-		s.opts.Refused.note(r, m, ErrUnknownSession)
-		problem.Write(w, http.StatusNotFound, "the session's stream has ended: open a new one")
+		s.turnAway(w, r, http.StatusNotFound, m, ErrUnknownSession)
 		return
 	}
 	w.WriteHeader(http.StatusAccepted)

@@ -25,7 +25,7 @@ var (
 // ServeStreamable is the streamable HTTP transport, in both eras.
 func (s *Server) ServeStreamable(w http.ResponseWriter, r *http.Request) {
 	switch session, instance := r.Header.Get(mcp.HeaderSessionID), r.Header.Get(link.InstanceHeader); {
-	case !admitOrigin(w, r):
+	case !s.admitOrigin(w, r):
 	case r.Method == http.MethodPost:
 		s.post(w, r)
 	case r.Method == http.MethodGet && session != "":
@@ -102,7 +102,7 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 func (s *Server) initialize(w http.ResponseWriter, r *http.Request, request *Request) {
 	t, err := s.open(key{path: r.URL.Path, id: rand.Text()}, r)
 	if err != nil {
-		s.refuseSession(w, r, request.message(), err)
+		s.refuseSession(w, r, request.Message(), err)
 		return
 	}
 	defer s.release(t)
@@ -117,7 +117,7 @@ func (s *Server) serveStateless(w http.ResponseWriter, r *http.Request, request 
 	if instance == "" {
 		service, err := s.opts.Open("", r)
 		if err != nil {
-			s.refuseSession(w, r, request.message(), err)
+			s.refuseSession(w, r, request.Message(), err)
 			return
 		}
 		defer service.Close()
@@ -125,12 +125,12 @@ func (s *Server) serveStateless(w http.ResponseWriter, r *http.Request, request 
 		return
 	}
 	if len(instance) > maxInstanceBytes {
-		s.refuseSession(w, r, request.message(), errLongInstance)
+		s.refuseSession(w, r, request.Message(), errLongInstance)
 		return
 	}
 	t, err := s.open(key{r.URL.Path, instance, true}, r)
 	if err != nil {
-		s.refuseSession(w, r, request.message(), err)
+		s.refuseSession(w, r, request.Message(), err)
 		return
 	}
 	defer s.release(t)

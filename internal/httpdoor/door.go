@@ -80,7 +80,7 @@ func (d *door) guard(name routing.Door, next http.Handler) http.Handler {
 		if d.opts.Tokens.Admit(w, r) {
 			next.ServeHTTP(w, r)
 		} else {
-			d.router.Refuse(routing.Batch{Caller: routing.Caller{Door: name}}, routing.Unauthorized)
+			d.router.Refuse(routing.Batch{Caller: routing.Caller{Door: name}}, routing.Unauthorized, nil)
 		}
 	})
 }

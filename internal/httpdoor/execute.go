@@ -19,25 +19,19 @@ import (
 var errTooLarge = fmt.Errorf("the request is larger than %d MiB", MaxRequestBytes>>20)
 
 func (d *door) execute(w http.ResponseWriter, r *http.Request) {
-	body, claim, unread := frame.Admit(w, r, MaxRequestBytes)
+	body, claim, err := frame.Admit(w, r, MaxRequestBytes)
 	defer claim.Close()
-	request, err := requestIn(body)
+	request, err := requestIn(body, err)
 	batch := request.Batch()
 	batch.Caller = routing.Caller{Door: routing.HTTPDoor, Address: r.RemoteAddr, Name: r.UserAgent(), Trace: upstream.TraceOf(r.Header, nil)}
-	reason := routing.Invalid
-	switch {
-	case errors.Is(unread, budget.ErrOverloaded):
-		reason, err = routing.Overloaded, unread
-	case errors.Is(unread, frame.ErrTooLarge):
-		err = errTooLarge
-	case unread != nil:
-		err = fmt.Errorf("cannot read the request: %w", unread)
-	}
 	if err != nil {
-		if len(batch.Commands) == 0 {
-			batch.Commands = []routing.Command{{}} // What could not be read is on record as one command without a name.
+		reason := routing.Invalid
+		if errors.Is(err, budget.ErrOverloaded) {
+			reason = routing.Overloaded
 		}
-		d.router.Refuse(batch, reason)
+		// One line for all its commands, so that refusing stays cheap.
+		batch.Commands = []routing.Command{{}}
+		d.router.Refuse(batch, reason, err)
 		refuse(w, err)
 		return
 	}
@@ -93,7 +87,16 @@ func replyOf(results []routing.Result, ending string) [][]byte {
 	return pieces
 }
 
-func requestIn(body []byte) (Request, error) {
+// requestIn takes the outcome of reading a body.
+func requestIn(body []byte, err error) (Request, error) {
+	switch {
+	case errors.Is(err, budget.ErrOverloaded):
+		return Request{}, err
+	case errors.Is(err, frame.ErrTooLarge):
+		return Request{}, errTooLarge
+	case err != nil:
+		return Request{}, fmt.Errorf("cannot read the request: %w", err)
+	}
 	request, err := ParseRequest(body)
 	if err == nil && request.AgentName == "" {
 		err = errors.New(`"agent_name" is missing`)

@@ -22,12 +22,12 @@ var complete = json.RawMessage(`"complete"`)
 func (s *service) callTool(ctx context.Context, r *endpoint.Request) (json.RawMessage, error) {
 	computer, logLevel := s.settings()
 	call, err := newCall(r, computer, logLevel)
-	call.Caller = s.caller
-	call.Caller.Trace = upstream.TraceOf(r.Header, r.Meta)
 	if err != nil {
-		s.router.Refuse(routing.Batch{Caller: call.Caller, Computer: computer, Commands: []routing.Command{{ToolName: call.Name}}}, routing.Invalid)
+		putOnRecord(s.router, routing.Batch{Caller: s.caller, Computer: computer}, r.Header, r.Message(), err)
 		return nil, err
 	}
+	call.Caller = s.caller
+	call.Caller.Trace = upstream.TraceOf(r.Header, r.Meta)
 	var reply routing.Reply
 	if r.Stateless {
 		reply, err = s.router.CallTool(ctx, computer, call)

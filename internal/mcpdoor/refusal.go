@@ -15,14 +15,14 @@ import (
 	"github.com/saucer-mcp/saucer/internal/upstream"
 )
 
-// putOnRecord counts a message that the transport turned away, and audits it if it may have been a command.
+// putOnRecord counts a message that was turned away, and audits it if it may have been a command.
 func putOnRecord(router *routing.Router, batch routing.Batch, header http.Header, m jsonrpc.Message, cause error) {
 	if unread := m.IsResponse() && m.Result == nil && m.Error == nil; unread || m.Method == mcp.MethodToolsCall {
 		params := rawjson.ParseObject(m.Params)
 		batch.Commands = []routing.Command{{ToolName: params.Text("name"), Parameters: params.Get("arguments")}}
 		batch.Caller.Trace = upstream.TraceOf(header, rawjson.ParseObject(params.Get("_meta")))
 	}
-	router.Refuse(batch, reasonOf(cause))
+	router.Refuse(batch, reasonOf(cause), cause)
 }
 
 func reasonOf(refusal error) routing.Reason {

@@ -58,13 +58,13 @@ func (r *Router) Execute(ctx context.Context, batch Batch) ([]Result, error) {
 		ctx = budget.With(ctx, claim)
 	}
 	if !claim.Hold(len(batch.Commands) * resultBytes) {
-		r.Refuse(batch, Overloaded)
+		r.Refuse(batch, Overloaded, budget.ErrOverloaded)
 		return nil, budget.ErrOverloaded
 	}
 	// Holding the computer for the whole batch keeps its instances from being dropped between commands.
 	_, done, err := r.attach(batch.Computer)
 	if err != nil {
-		r.Refuse(batch, ReasonOf(err))
+		r.Refuse(batch, ReasonOf(err), err)
 		return nil, err
 	}
 	defer done()

@@ -145,7 +145,7 @@ func (r *Router) callTool(ctx context.Context, id Computer, call ToolCall, rep *
 		v, done, err := r.attach(id)
 		if err != nil {
 			rep.Reason = ReasonOf(err)
-			r.Refuse(Batch{Caller: call.Caller}, rep.Reason)
+			r.Refuse(Batch{Caller: call.Caller}, rep.Reason, err)
 			return nil, err
 		}
 		result, err := v.callTool(ctx, call, rep)

@@ -129,8 +129,9 @@ func (t *table) conceal(arguments json.RawMessage) json.RawMessage {
 	return arguments
 }
 
-// Refuse puts on record a batch that a door did not run, with such commands as it could read.
-func (r *Router) Refuse(batch Batch, reason Reason) {
+// Refuse puts on record a batch that a door did not run, with such commands as it could read. Without
+// any, the request is only counted, and cause may be nil.
+func (r *Router) Refuse(batch Batch, reason Reason, cause error) {
 	if r.opts.Observer == nil {
 		return
 	}
@@ -138,7 +139,7 @@ func (r *Router) Refuse(batch Batch, reason Reason) {
 	for _, command := range batch.Commands {
 		rep := r.begin(batch.Caller, batch.Computer, command)
 		rep.Reason = reason
-		r.end(&rep, Result{Status: Failure})
+		r.end(&rep, Result{Status: Failure, Error: cause.Error()})
 	}
 }
 

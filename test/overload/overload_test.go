@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -131,8 +132,8 @@ var _ = Describe("A router with a sidecar's memory", func() {
 			Expect(resp).To(And(HaveHTTPStatus(http.StatusServiceUnavailable), HaveHTTPHeaderWithValue("Retry-After", "1")))
 			Expect(resp.Body.Close()).To(Succeed())
 		}
-		Expect(r.post("/v1/execute", batchOf("{}", "{}"))).To(beRefused())
-		Eventually(r.refusals).Should(ConsistOf("http ", "mcp tool", "http tool", "http tool"))
+		Expect(r.post("/v1/execute", batchOf(slices.Repeat([]string{"{}"}, 1000)...))).To(beRefused())
+		Eventually(r.refusals).Should(ConsistOf("http ", "mcp tool", "http "))
 		Expect(r.server.arrived.Load()).To(BeEquivalentTo(budget.MaxRequests))
 		Expect(r.post("/mcp/A", `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":0}}`, session...)).To(BeZero())
 		Expect(next(outcomes)).To(BeZero())
