@@ -63,10 +63,19 @@ func expectToWork(dir, wantVersion string) {
 	Expect(run(dir, env, "./saucer", "exec", "execute_command", "command=echo installed")).To(Equal("installed"))
 }
 
+// startRegistry returns the address of an empty registry, and hides the user's logins.
+func startRegistry() string {
+	GinkgoT().Setenv("DOCKER_CONFIG", GinkgoT().TempDir())
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	DeferCleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
 var _ = BeforeSuite(func() {
 	root = run(".", nil, "git", "rev-parse", "--show-toplevel")
 	dist = filepath.Join(GinkgoT().TempDir(), "dist")
-	run(root, nil, "make", "dist", "DIST="+dist, "VERSION=v"+version, "REGISTRY=registry.example/team", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
+	run(root, nil, "make", "dist", "DIST="+dist, "VERSION=v"+version, "REGISTRY=registry.example/team",
+		"PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "ARCHITECTURES="+runtime.GOARCH)
 })
 
 var _ = Describe("A release", func() {
@@ -98,10 +107,8 @@ var _ = Describe("A release", func() {
 	})
 
 	It("names, in the chart and in install.yaml, the images that a push delivers", func() {
-		server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-		DeferCleanup(server.Close)
-		host := server.Listener.Addr().String()
-		pushed := run(root, []string{"DOCKER_CONFIG=" + GinkgoT().TempDir()}, "go", "run", "./hack/push", filepath.Join(dist, images), host+"/team")
+		host := startRegistry()
+		pushed := run(root, nil, "go", "run", "./hack/push", filepath.Join(dist, images), host+"/team")
 		want := strings.Fields(strings.ReplaceAll(pushed, host, "registry.example"))
 		Expect(want).To(ContainElement("registry.example/team/saucer-operator:" + version))
 
@@ -115,6 +122,36 @@ var _ = Describe("A release", func() {
 		Expect(err).NotTo(HaveOccurred())
 		Expect(image.ConfigFile()).To(HaveField("Config.Entrypoint", ConsistOf("/saucer")))
 	})
+})
+
+var _ = Describe("make push", func() {
+	It("prints a Helm command whose every image it has pushed, as an index", func() {
+		team := startRegistry() + "/team"
+		command := run(root, nil, "make", "push", "REGISTRY="+team+"/", "ARCHITECTURES="+runtime.GOARCH)
+		arguments, found := strings.CutPrefix(command, "helm upgrade --install ")
+		Expect(found).To(BeTrue(), "it printed %s", command)
+		rendered := run(root, nil, "bash", "-c", "bin/helm template "+arguments)
+
+		named := regexp.MustCompile(regexp.QuoteMeta(team)+`/[\w:.-]+`).FindAllString(rendered, -1)
+		Expect(named).To(HaveLen(5))
+		for _, image := range named {
+			ref, err := name.NewTag(image)
+			Expect(err).NotTo(HaveOccurred())
+			index, err := remote.Index(ref)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(index.IndexManifest()).To(HaveField("Manifests", ConsistOf(HaveField("Platform.String()", "linux/"+runtime.GOARCH))))
+		}
+	})
+
+	DescribeTable("refuses before it builds", func(variable, want string) {
+		out, err := exec.Command("make", "-C", root, "push", "REGISTRY="+startRegistry(), variable).CombinedOutput()
+		Expect(err).To(HaveOccurred())
+		Expect(string(out)).To(And(ContainSubstring(want), Not(ContainSubstring("Building"))))
+	},
+		Entry("an unknown architecture", "ARCHITECTURES=amd64,aarch64", "'aarch64': write amd64, arm64"),
+		Entry("a registry without a host", "REGISTRY=team", "with its host"),
+		Entry("a registry with a scheme", "REGISTRY=http://localhost/team", "no scheme"),
+	)
 })
 
 var _ = It("runs a command after go install from a git URL", func() {
