@@ -10,7 +10,8 @@ failed=()
 while read -r directory; do
   while read -r target; do
     step "$target in ${directory#"$ROOT"/}"
-    go test "$directory" -run='^$' -fuzz="^$target\$" -fuzztime="${FUZZTIME:-10s}" </dev/null || failed+=("$target")
+    # Go would spend up to a minute, and so all of FUZZTIME, on shortening the first input that it likes.
+    go test "$directory" -run='^$' -fuzz="^$target\$" -fuzzminimizetime=200x -fuzztime="${FUZZTIME:-10s}" </dev/null || failed+=("$target")
   done < <(grep -ohs '^func Fuzz[A-Za-z0-9]*' "$directory"/*_test.go | cut -d' ' -f2)
 done <<<"$directories"
 

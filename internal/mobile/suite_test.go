@@ -8,6 +8,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -30,8 +31,11 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	if err := adbtest.RaiseLoopback(); err != nil {
-		log.Fatal(err)
+	// A fuzzer's workers are its children, and share the network that it has set up.
+	if !slices.Contains(os.Args, "-test.fuzzworker") {
+		if err := adbtest.RaiseLoopback(); err != nil {
+			log.Fatal(err)
+		}
 	}
 	m.Run()
 }
