@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Fails if the saucer command does not build for macOS and Windows.
+# kubectl-saucer is left to `make dist`: its Kubernetes client takes over two minutes to compile for each platform.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 cd "$ROOT"
