@@ -72,7 +72,7 @@ type running struct {
 }
 
 func (f *routerFlags) run(cmd *cobra.Command, own upstream.Locals) error {
-	defer runtime.KeepAlive(make([]byte, heapBallast))
+	defer runtime.KeepAlive(paceCollector())
 
 	if f.maxComputers < 1 || f.computerIdle <= 0 {
 		return usageErrorf("--max-computers and --computer-idle must be above zero")
