@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -166,14 +165,7 @@ var _ = Describe("saucer serve mobile", Ordered, ContinueOnFailure, func() {
 		startPod := func() *gexec.Session {
 			cmd := u.command("serve", "mobile", "--socket", socket.address, "--in-pod", "--address", phone.Address(), "--adb-key", "adbkey")
 			cmd.Env = append(cmd.Env, "HOME="+GinkgoT().TempDir())
-			cmd.SysProcAttr = &syscall.SysProcAttr{
-				Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWPID,
-				UidMappings: []syscall.SysProcIDMap{{ContainerID: 65532, HostID: os.Getuid(), Size: 1}},
-				GidMappings: []syscall.SysProcIDMap{{ContainerID: 65532, HostID: os.Getgid(), Size: 1}},
-			}
-			pod, err := gexec.Start(cmd, GinkgoWriter, GinkgoWriter)
-			Expect(err).NotTo(HaveOccurred())
-			DeferCleanup(func() { pod.Kill().Wait() })
+			pod := startAsInit(cmd)
 			Eventually(pod.Err).Should(gbytes.Say("serving MCP"))
 			return pod
 		}
@@ -203,11 +195,9 @@ var _ = Describe("saucer serve mobile", Ordered, ContinueOnFailure, func() {
 		u.write("edited", "\ufeff"+strings.ReplaceAll(keyPEM(), "\n", "\r\n"))
 		session := serve("--address", phone.Address(), "--adb-key", "edited")
 		privateServer := func() int {
-			children := childrenOf(session.Command.Process.Pid)
+			children := childrenOf(session)
 			Expect(children).To(HaveLen(1))
-			pid, err := strconv.Atoi(children[0])
-			Expect(err).NotTo(HaveOccurred())
-			return pid
+			return children[0]
 		}
 		Eventually(actions.tap).Should(ContainSubstring(tapped))
 		Expect(syscall.Kill(privateServer(), syscall.SIGKILL)).To(Succeed())

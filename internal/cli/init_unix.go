@@ -32,7 +32,7 @@ func runUnderInit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { _ = child.Signal(syscall.SIGTERM) })()
+	context.AfterFunc(ctx, func() { _ = child.Signal(syscall.SIGTERM) })
 	for {
 		var status syscall.WaitStatus
 		switch pid, err := syscall.Wait4(-1, &status, 0, nil); {
