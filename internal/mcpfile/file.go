@@ -79,6 +79,8 @@ type Server struct {
 	Tools           Filter
 	Prefix          string
 	SecretArguments map[string]string
+	// Exposure is no part of a server's identity.
+	Exposure `json:"-"`
 
 	// Variables are the names of those that were taken from the environment for start_args, env, headers or the address.
 	Variables []string

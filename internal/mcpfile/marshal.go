@@ -106,12 +106,25 @@ func serverNode(s *Server) *yaml.Node {
 	m.plain("timeout", s.Timeout.String(), s.Timeout != 0)
 	m.plain("connect_timeout", s.ConnectTimeout.String(), s.ConnectTimeout != 0)
 	m.plain("max_concurrency", strconv.Itoa(s.MaxConcurrency), s.MaxConcurrency != 0)
-	tools := newMapping()
-	tools.texts("allow", s.Tools.Allow)
-	tools.texts("deny", s.Tools.Deny)
-	m.collection("tools", tools.Node)
+	m.collection("tools", filterNode(s.Tools))
+	if s.Resources != nil {
+		m.put("resources", filterNode(*s.Resources))
+	}
+	if s.Prompts != nil {
+		m.put("prompts", filterNode(*s.Prompts))
+	}
+	if s.Instructions != nil {
+		m.plain("instructions", strconv.FormatBool(*s.Instructions), true)
+	}
 	m.text("prefix", s.Prefix)
 	m.table("secret_arguments", s.SecretArguments)
+	return m.Node
+}
+
+func filterNode(filter Filter) *yaml.Node {
+	m := newMapping()
+	m.texts("allow", filter.Allow)
+	m.texts("deny", filter.Deny)
 	return m.Node
 }
 

@@ -14,8 +14,11 @@ import (
 )
 
 var (
-	typeNames   = []string{string(Local), string(HTTP), string(SSE), string(Stdio)}
-	commonKeys  = []string{"namespace", "type", "reset", "start_args", "timeout", "connect_timeout", "max_concurrency", "tools", "prefix", "secret_arguments", "unavailable"}
+	typeNames  = []string{string(Local), string(HTTP), string(SSE), string(Stdio)}
+	commonKeys = []string{
+		"namespace", "type", "reset", "start_args", "timeout", "connect_timeout", "max_concurrency",
+		"tools", "resources", "prompts", "instructions", "prefix", "secret_arguments", "unavailable",
+	}
 	networkKeys = []string{"host", "port", "path", "url", "auth", "headers", "ca_file"}
 	processKeys = []string{"command", "env", "cwd"}
 	serverKeys  = slices.Concat(commonKeys, networkKeys, processKeys)
@@ -98,6 +101,7 @@ func (e *entry) readCommon() {
 	read(e, "max_concurrency", &e.MaxConcurrency, e.count)
 	read(e, "tools", &e.Tools, e.filter)
 	read(e, "prefix", &e.Prefix, e.prefix)
+	e.readExposure()
 
 	switch {
 	case e.Type != "":
@@ -162,11 +166,12 @@ func (e *entry) prefix(f field) string {
 
 func (e *entry) filter(f field) Filter {
 	var filter Filter
-	for _, list := range e.fields(f.value, `"tools" must be a mapping, such as {allow: ["get_*"], deny: ["get_secret"]}`) {
+	complaint := fmt.Sprintf(`%q must be a mapping, such as {allow: ["get_*"], deny: ["get_secret"]}`, f.key)
+	for _, list := range e.fields(f.value, complaint) {
 		switch list.key {
 		case "allow":
 			if filter.Allow = e.patterns(list); filter.Allow == nil {
-				e.failf(list.line, `an empty "allow" could mean all tools or none: remove it for all, or write deny: ["*"] for none`)
+				e.failf(list.line, `an empty "allow" could mean all %s or none: remove it for all, or write deny: ["*"] for none`, f.key)
 			}
 		case "deny":
 			filter.Deny = e.patterns(list)
