@@ -67,6 +67,8 @@ type Server struct {
 	Auth    string
 	Headers map[string]string
 	CAFile  string
+	// OAuth is left out of JSON while it is nil, because state directories are named after that JSON.
+	OAuth *OAuth `json:",omitempty"`
 
 	Command string
 	Env     map[string]string

@@ -99,6 +99,9 @@ func serverNode(s *Server) *yaml.Node {
 	m.text("auth", s.Auth)
 	m.table("headers", s.Headers)
 	m.text("ca_file", s.CAFile)
+	if s.OAuth != nil {
+		m.put("oauth", oauthNode(s.OAuth))
+	}
 	m.text("command", s.Command)
 	m.texts("start_args", s.StartArgs)
 	m.table("env", s.Env)

@@ -19,7 +19,7 @@ var (
 		"namespace", "type", "reset", "start_args", "timeout", "connect_timeout", "max_concurrency",
 		"tools", "resources", "prompts", "instructions", "prefix", "secret_arguments", "unavailable",
 	}
-	networkKeys = []string{"host", "port", "path", "url", "auth", "headers", "ca_file"}
+	networkKeys = []string{"host", "port", "path", "url", "auth", "headers", "ca_file", "oauth"}
 	processKeys = []string{"command", "env", "cwd"}
 	serverKeys  = slices.Concat(commonKeys, networkKeys, processKeys)
 
@@ -118,6 +118,7 @@ func (e *entry) readNetwork() {
 	read(e, "auth", &e.Auth, e.auth)
 	read(e, "headers", &e.Headers, e.headers)
 	read(e, "ca_file", &e.CAFile, e.besideFile)
+	read(e, "oauth", &e.OAuth, e.oauth)
 }
 
 func (e *entry) readProcess() {

@@ -39,6 +39,7 @@ func destinationOf(entry mcpfile.Server) string {
 func credentialsOf(entry mcpfile.Server) string {
 	return fingerprint(mcpfile.Server{
 		Auth: entry.Auth, Headers: entry.Headers, CAFile: entry.CAFile, SecretArguments: entry.SecretArguments,
+		OAuth: entry.OAuth,
 	})
 }
 
