@@ -181,6 +181,20 @@ type Entry struct {
 	// +optional
 	Tools ToolFilter `json:"tools,omitzero"`
 
+	// resources chooses among the server's resources, by URI. The default is all of them, or none where
+	// tools narrows the entry. With {}, it has all of them.
+	// +optional
+	Resources *Filter `json:"resources,omitempty"`
+
+	// prompts chooses among the server's prompts, by name, with the same default as resources.
+	// +optional
+	Prompts *Filter `json:"prompts,omitempty"`
+
+	// instructions passes the server's instructions on to clients. The default is true, or false where
+	// tools narrows the entry.
+	// +optional
+	Instructions *bool `json:"instructions,omitempty"`
+
 	// prefix is put before the name of each of the server's tools.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
@@ -229,6 +243,30 @@ type ToolFilter struct {
 	// +kubebuilder:validation:MaxItems=128
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=128
+	// +kubebuilder:validation:items:Pattern=`^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$`
+	Deny []string `json:"deny,omitempty"`
+}
+
+// Filter selects resources or prompts by glob patterns over the server's own URIs or names. A pattern
+// closes each "[", and has a backslash before one that is meant as text.
+type Filter struct {
+	// allow keeps only those that match one of these patterns.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:Pattern=`^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$`
+	// +kubebuilder:validation:XValidation:rule="size(self) > 0",message="an empty allow is ambiguous: leave it out to keep all, or write deny: ['*'] to keep none"
+	Allow []string `json:"allow,omitempty"`
+
+	// deny drops those that match one of these patterns, also when allow matches them. Unlike
+	// allow, it ignores case and separators.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=1024
 	// +kubebuilder:validation:items:Pattern=`^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$`
 	Deny []string `json:"deny,omitempty"`
 }

@@ -106,6 +106,11 @@ spec:
                                     own. It is the default for a Shell or a desktop where the routers join an Agent Server. Sidecars
                                     use the server's own pods in either case. A server with pool or sleepAfter is never dedicated.
                                   type: boolean
+                                instructions:
+                                  description: |-
+                                    instructions passes the server's instructions on to clients. The default is true, or false where
+                                    tools narrows the entry.
+                                  type: boolean
                                 local:
                                   description: |-
                                     local uses a server inside the router: PDFReaderExecutor, ConstellationEditor, or one that your own
@@ -146,12 +151,79 @@ spec:
                                   - message: 'a prefix becomes part of a tool''s name:
                                       use letters, digits, _, . and -'
                                     rule: self.matches('^[A-Za-z0-9_.-]*$')
+                                prompts:
+                                  description: prompts chooses among the server's
+                                    prompts, by name, with the same default as resources.
+                                  properties:
+                                    allow:
+                                      description: allow keeps only those that match
+                                        one of these patterns.
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        pattern: ^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                      x-kubernetes-validations:
+                                      - message: 'an empty allow is ambiguous: leave
+                                          it out to keep all, or write deny: [''*'']
+                                          to keep none'
+                                        rule: size(self) > 0
+                                    deny:
+                                      description: |-
+                                        deny drops those that match one of these patterns, also when allow matches them. Unlike
+                                        allow, it ignores case and separators.
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        pattern: ^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
                                 reset:
                                   description: |-
                                     reset gives each computer an instance or session of its own, which ends with the computer. It is
                                     refused for a Shell that is neither dedicated nor a pool, whose callers share its files.
                                     The same holds for an entry that has the tools of a desktop's shell.
                                   type: boolean
+                                resources:
+                                  description: |-
+                                    resources chooses among the server's resources, by URI. The default is all of them, or none where
+                                    tools narrows the entry. With {}, it has all of them.
+                                  properties:
+                                    allow:
+                                      description: allow keeps only those that match
+                                        one of these patterns.
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        pattern: ^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                      x-kubernetes-validations:
+                                      - message: 'an empty allow is ambiguous: leave
+                                          it out to keep all, or write deny: [''*'']
+                                          to keep none'
+                                        rule: size(self) > 0
+                                    deny:
+                                      description: |-
+                                        deny drops those that match one of these patterns, also when allow matches them. Unlike
+                                        allow, it ignores case and separators.
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        pattern: ^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
                                 serverRef:
                                   description: serverRef names an MCPServer in the
                                     same namespace. It need not exist yet.
@@ -305,6 +377,11 @@ spec:
                                     own. It is the default for a Shell or a desktop where the routers join an Agent Server. Sidecars
                                     use the server's own pods in either case. A server with pool or sleepAfter is never dedicated.
                                   type: boolean
+                                instructions:
+                                  description: |-
+                                    instructions passes the server's instructions on to clients. The default is true, or false where
+                                    tools narrows the entry.
+                                  type: boolean
                                 local:
                                   description: |-
                                     local uses a server inside the router: PDFReaderExecutor, ConstellationEditor, or one that your own
@@ -345,12 +422,79 @@ spec:
                                   - message: 'a prefix becomes part of a tool''s name:
                                       use letters, digits, _, . and -'
                                     rule: self.matches('^[A-Za-z0-9_.-]*$')
+                                prompts:
+                                  description: prompts chooses among the server's
+                                    prompts, by name, with the same default as resources.
+                                  properties:
+                                    allow:
+                                      description: allow keeps only those that match
+                                        one of these patterns.
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        pattern: ^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                      x-kubernetes-validations:
+                                      - message: 'an empty allow is ambiguous: leave
+                                          it out to keep all, or write deny: [''*'']
+                                          to keep none'
+                                        rule: size(self) > 0
+                                    deny:
+                                      description: |-
+                                        deny drops those that match one of these patterns, also when allow matches them. Unlike
+                                        allow, it ignores case and separators.
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        pattern: ^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
                                 reset:
                                   description: |-
                                     reset gives each computer an instance or session of its own, which ends with the computer. It is
                                     refused for a Shell that is neither dedicated nor a pool, whose callers share its files.
                                     The same holds for an entry that has the tools of a desktop's shell.
                                   type: boolean
+                                resources:
+                                  description: |-
+                                    resources chooses among the server's resources, by URI. The default is all of them, or none where
+                                    tools narrows the entry. With {}, it has all of them.
+                                  properties:
+                                    allow:
+                                      description: allow keeps only those that match
+                                        one of these patterns.
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        pattern: ^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                      x-kubernetes-validations:
+                                      - message: 'an empty allow is ambiguous: leave
+                                          it out to keep all, or write deny: [''*'']
+                                          to keep none'
+                                        rule: size(self) > 0
+                                    deny:
+                                      description: |-
+                                        deny drops those that match one of these patterns, also when allow matches them. Unlike
+                                        allow, it ignores case and separators.
+                                      items:
+                                        maxLength: 1024
+                                        minLength: 1
+                                        pattern: ^([^\\\[]|\\.|\[(\^([^\\\]-]|\\.)|[^\\\]^-]|\\.)(-([^\\\]-]|\\.))?(([^\\\]-]|\\.)(-([^\\\]-]|\\.))?)*\])*$
+                                        type: string
+                                      maxItems: 128
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
                                 serverRef:
                                   description: serverRef names an MCPServer in the
                                     same namespace. It need not exist yet.

@@ -1500,6 +1500,59 @@ spec:
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                  oauth:
+                    description: oauth has routers get their bearer tokens from an
+                      OAuth provider, and renew them.
+                    properties:
+                      clientID:
+                        description: clientID is the name under which the provider
+                          knows the client.
+                        maxLength: 1024
+                        pattern: ^[!-~]([ -~]*[!-~])?$
+                        type: string
+                      clientSecretRef:
+                        description: clientSecretRef holds the client's secret.
+                        properties:
+                          key:
+                            default: token
+                            description: key is the key within it.
+                            maxLength: 253
+                            pattern: ^[A-Za-z0-9_.-]+$
+                            type: string
+                          name:
+                            description: name is the Secret's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      scopes:
+                        description: scopes are what tokens are asked for, one scope
+                          to an item.
+                        items:
+                          maxLength: 256
+                          pattern: ^[!#-\[\]-~]+$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      tokenURL:
+                        description: tokenURL is the provider's token endpoint. The
+                          default is that of the provider which the server names.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'the client''s secret is not sent in the clear:
+                            write a URL such as https://login.example.com/oauth/token'
+                          rule: self.matches('^https://[!-~]+$') && isURL(self)
+                        - message: 'secrets do not belong in a spec: remove the credentials
+                            from tokenURL, and set clientID and clientSecretRef'
+                          rule: '!self.matches(''^[a-z]+://[^/]*@'')'
+                    required:
+                    - clientID
+                    - clientSecretRef
+                    type: object
                   secretArguments:
                     description: secretArguments are tool arguments that routers add,
                       and hide from schemas, callers and logs.
@@ -1593,6 +1646,16 @@ spec:
                 x-kubernetes-validations:
                 - message: set exactly one of url and urlSecretRef
                   rule: has(self.url) != has(self.urlSecretRef)
+                - message: 'oauth gets the bearer token from a provider: remove oauth
+                    or tokenSecretRef'
+                  rule: '!has(self.oauth) || !has(self.tokenSecretRef)'
+                - message: 'oauth sets the header Authorization: remove oauth or that
+                    header'
+                  rule: '!has(self.oauth) || !has(self.headers) || !self.headers.exists(h,
+                    h.name.lowerAscii() == ''authorization'')'
+                - message: 'an access token is not sent in the clear: with oauth,
+                    write a url that starts with https://'
+                  rule: '!has(self.oauth) || !has(self.url) || self.url.startsWith(''https://'')'
               replicas:
                 default: 1
                 description: |-
