@@ -146,6 +146,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcp/delivery
             - github.com/saucer-mcp/saucer/internal/mcp/frame
             - github.com/saucer-mcp/saucer/internal/mcp/jsonrpc
+            - github.com/saucer-mcp/saucer/internal/mcp/oauth
             - github.com/saucer-mcp/saucer/internal/mcp/rawjson
             - github.com/saucer-mcp/saucer/internal/mcp/redact
             - github.com/saucer-mcp/saucer/internal/mcp/transfer
@@ -153,6 +154,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
             - github.com/saucer-mcp/saucer/internal/logs
+            - github.com/saucer-mcp/saucer/internal/statedir
             - github.com/saucer-mcp/saucer/internal/suggest
             - github.com/saucer-mcp/saucer/internal/version
           deny: [{pkg: github.com/saucer-mcp/saucer/internal, desc: the protocol imports nothing above it nor one side the other}]

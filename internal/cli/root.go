@@ -37,6 +37,8 @@ func newRootCommand(own upstream.Locals) *cobra.Command {
 		withTarget(own, terminal.NewCopyCommand, "  saucer cp ./project :\n  saucer cp :project/dist/app.tar.gz ."),
 		newLeasesCommand(own),
 		newApprovalsCommand(),
+		newLoginCommand(),
+		newLogoutCommand(),
 		newValidateCommand(own),
 		service(newRouterCommand(own)),
 		service(newServeCommand()),

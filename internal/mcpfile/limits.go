@@ -88,7 +88,7 @@ func (p *parser) tallyConnection(s *Server) {
 		_, _ = sum.WriteString(s.Namespace) // Two names for one program are two processes.
 	}
 	size, _ := fmt.Fprintln(&sum, s.Type, s.Reset, s.URL, s.Command, s.StartArgs, s.Env, s.Cwd,
-		s.Auth, s.Headers, s.CAFile, s.SecretArguments)
+		s.Auth, s.Headers, s.CAFile, s.SecretArguments, s.OAuth)
 	if p.connections == nil {
 		p.connections = map[uint64]bool{}
 	}

@@ -93,7 +93,7 @@ func (v view) only(category mcpfile.Category) view {
 // blame puts a server's name on its error, and the next step where the file is the place for it.
 func (m *mount) blame(err error) string {
 	text := fmt.Sprintf("server %s: %s", m.Namespace, m.secrets.InFailure().Text(advice.Text(err, m.Origin)))
-	if errors.Is(err, client.ErrUnauthorized) {
+	if errors.Is(err, client.ErrUnauthorized) && !client.WantsOAuth(err) {
 		text += ": " + advice.Credentials(&m.Server)
 	}
 	return text

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/delivery"
+	"github.com/saucer-mcp/saucer/internal/mcp/oauth"
 	"github.com/saucer-mcp/saucer/internal/mcp/redact"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/version"
@@ -17,6 +18,9 @@ type Credentials struct {
 	current atomic.Pointer[credentials]
 	// redactor is for what is quoted from the server.
 	redactor redact.Redactor
+	secrets  *redact.Registry
+	// hidden is the last OAuth token that secrets was told of.
+	hidden atomic.Pointer[oauth.Token]
 }
 
 // credentials never change.
@@ -28,6 +32,8 @@ type credentials struct {
 	secureGate bool
 	// scheme is that of the entry's URL. A gate's can change under a session.
 	scheme string
+	// tokens is nil for an entry that cannot use OAuth.
+	tokens *oauth.Source
 }
 
 // NewCredentials returns those of an entry that stands alone, and will not change.
@@ -39,7 +45,7 @@ func NewCredentials(entry mcpfile.Server) *Credentials {
 
 // CredentialsIn returns those of an entry whose file's credentials the caller keeps in secrets.
 func CredentialsIn(secrets *redact.Registry, entry mcpfile.Server) *Credentials {
-	c := &Credentials{redactor: secrets.For(entry.Namespace).InFailure()}
+	c := &Credentials{secrets: secrets, redactor: secrets.For(entry.Namespace).InFailure()}
 	c.Set(entry)
 	return c
 }
@@ -61,7 +67,17 @@ func (c *Credentials) Set(entry mcpfile.Server) {
 	if address, err := url.Parse(entry.URL); err == nil {
 		next.scheme = address.Scheme
 	}
+	next.tokens = oauth.SourceFor(entry, proxyFor)
 	c.current.Store(next)
+}
+
+// hide has a token redacted before the server can repeat it.
+func (c *Credentials) hide(token *oauth.Token) {
+	if c.hidden.Load() != token && c.secrets != nil {
+		entry := c.load().entry
+		c.secrets.LearnTokens(entry.Namespace+" "+entry.URL, entry.Namespace, token.Secrets()...)
+		c.hidden.Store(token)
+	}
 }
 
 func (c *Credentials) load() *credentials { return c.current.Load() }

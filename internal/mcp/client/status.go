@@ -103,10 +103,13 @@ type statusError struct {
 	source     string
 	reason     string
 	retryAfter time.Duration
+	// step is what to do about a demand for OAuth.
+	step string
 }
 
 func (w *wire) statusError(resp *http.Response, body []byte) *statusError {
 	err := &statusError{code: resp.StatusCode, source: w.address, retryAfter: retryAfter(resp.Header.Get("Retry-After"))}
+	err.step = w.oauthStep(resp)
 	if err.Is(ErrUnauthorized) {
 		return err // Such a body tends to quote a part of the token.
 	}
@@ -126,6 +129,9 @@ func (e *statusError) Error() string {
 	text := fmt.Sprintf("%d from %s", e.code, e.source)
 	if reason := strings.TrimSpace(e.reason); reason != "" {
 		text += fmt.Sprintf(" (%.200q)", reason)
+	}
+	if e.step != "" {
+		text += ": " + e.step
 	}
 	return text
 }

@@ -235,7 +235,7 @@ func (w *wire) roundTrip(ctx context.Context, r request) (*http.Response, error)
 	}
 	r.url = w.opts.Credentials.load().withScheme(r.url)
 	receipts := w.gates.enclose(r.header)
-	resp, left, err := r.send(ctx, via)
+	resp, left, err := w.sendAuthorized(ctx, r, via)
 	w.gates.requeue(receipts, resp)
 	switch {
 	case err != nil && !left:
@@ -337,6 +337,9 @@ type lostError struct{ error }
 func (e lostError) Unwrap() error { return e.error }
 
 func (w *wire) cannotConnect(err error) error {
+	if KindOf(err) != 0 {
+		return err
+	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		if w.opts.Credentials.load().secureGate {
 			// One of the two may have yet to get its new files, or the address may be another pod's by now.

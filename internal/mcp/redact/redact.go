@@ -23,6 +23,10 @@ type Registry struct {
 	mu sync.Mutex
 	// held has those of the file in force first, and then the retired ones, the newest first.
 	held []held
+	// arguments are the names of each namespace's secret arguments.
+	arguments map[string][]string
+	// tokens are those that OAuth has given for each server, the newest first.
+	tokens map[string][]held
 }
 
 type held struct {
@@ -51,7 +55,8 @@ func (r *Registry) Learn(entries ...mcpfile.Server) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var current []held
-	seen, next := map[held]bool{}, &known{own: map[string]own{}}
+	seen := map[held]bool{}
+	r.arguments = map[string][]string{}
 	keep := func(h held) {
 		if !seen[h] {
 			current, seen[h] = append(current, h), true
@@ -61,9 +66,7 @@ func (r *Registry) Learn(entries ...mcpfile.Server) {
 		for _, secret := range credential.Of(entry) {
 			keep(held{secret, entry.Namespace})
 		}
-		o := next.own[entry.Namespace]
-		o.arguments = slices.AppendSeq(o.arguments, maps.Keys(entry.SecretArguments))
-		next.own[entry.Namespace] = o
+		r.arguments[entry.Namespace] = slices.AppendSeq(r.arguments[entry.Namespace], maps.Keys(entry.SecretArguments))
 	}
 	limit := len(current) + maxRetired
 	for _, h := range r.held {
@@ -72,8 +75,19 @@ func (r *Registry) Learn(entries ...mcpfile.Server) {
 		}
 	}
 	r.held = current
+	r.publish()
+}
 
-	for _, h := range current {
+func (r *Registry) publish() {
+	next := &known{own: map[string]own{}}
+	for namespace, arguments := range r.arguments {
+		next.own[namespace] = own{arguments: arguments}
+	}
+	all := slices.Clone(r.held)
+	for _, tokens := range r.tokens {
+		all = append(all, tokens...)
+	}
+	for _, h := range all {
 		o := next.own[h.namespace]
 		switch {
 		case h.Doubtful:

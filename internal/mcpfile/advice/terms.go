@@ -2,6 +2,8 @@ package advice
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
@@ -23,6 +25,7 @@ var (
 	CAFile       = Term{`"ca_file"`, func(o *mcpfile.Origin) string { return "the CA of " + server(o) }}
 	SetCA        = Term{`for a private CA, set "ca_file"`, remote("for a private CA, set spec.remote.caSecretRef of %s")}
 	RightAddress = Term{"name the right address in the file", remote("name the right address in spec.remote of %s")}
+	CheckOAuth   = Term{`check "oauth"`, remote("check spec.remote.oauth of %s")}
 	TrySSE       = transport(mcpfile.SSE)
 	TryHTTP      = transport(mcpfile.HTTP)
 )
@@ -47,6 +50,21 @@ func Credentials(def *mcpfile.Server) string {
 	inFile := fmt.Sprintf(`%s "auth" in mcp.yaml line %d`, verb, def.Line)
 	return Term{inFile, remote(verb + " spec.remote.tokenSecretRef or spec.remote.headers of %s")}.For(def.Origin)
 }
+
+// Authorize is the next step for an entry whose server wants another OAuth token than it got.
+func Authorize(def *mcpfile.Server) string {
+	if def.OAuth.ClientCredentials() {
+		return CheckOAuth.For(def.Origin)
+	}
+	name := def.Namespace
+	if !plainWord.MatchString(name) {
+		name = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+	}
+	inFile := fmt.Sprintf(`it wants OAuth: run "saucer login %s", with --config unless the file is ./mcp.yaml`, name)
+	return Term{inFile, remote("it wants OAuth: set spec.remote.oauth of %s")}.For(def.Origin)
+}
+
+var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)
 
 func profile(o *mcpfile.Origin) string { return "ComputerProfile " + o.Profile }
 

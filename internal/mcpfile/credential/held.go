@@ -54,6 +54,10 @@ type Secret struct {
 func Of(entry mcpfile.Server) []Secret {
 	var f finder
 	f.certain("auth", entry.Auth)
+	if entry.OAuth != nil {
+		f.certain("client_secret", entry.OAuth.ClientSecret)
+		f.certain("private_key", entry.OAuth.PrivateKey)
+	}
 	for _, name := range slices.Sorted(maps.Keys(entry.Headers)) {
 		f.header(name, entry.Headers[name])
 	}
