@@ -1,8 +1,10 @@
 package client
 
 import (
+	"context"
 	"net/http"
 	"net/url"
+	"sync"
 	"sync/atomic"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/delivery"
@@ -34,6 +36,8 @@ type credentials struct {
 	scheme string
 	// tokens is nil for an entry that cannot use OAuth.
 	tokens *oauth.Source
+	// offersOAuth asks the server, the first time.
+	offersOAuth func() bool
 }
 
 // NewCredentials returns those of an entry that stands alone, and will not change.
@@ -68,6 +72,11 @@ func (c *Credentials) Set(entry mcpfile.Server) {
 		next.scheme = address.Scheme
 	}
 	next.tokens = oauth.SourceFor(entry, proxyFor)
+	next.offersOAuth = sync.OnceValue(func() bool {
+		ctx, cancel := context.WithTimeout(context.Background(), courtesyTimeout)
+		defer cancel()
+		return oauth.Offered(ctx, entry, proxyFor)
+	})
 	c.current.Store(next)
 }
 

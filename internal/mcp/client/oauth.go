@@ -108,11 +108,12 @@ func (w *wire) noToken(err error) error {
 
 // oauthStep returns the next step after a response that is about OAuth, or nothing.
 func (w *wire) oauthStep(resp *http.Response) string {
-	entry, challenge := w.opts.Credentials.load().entry, oauth.ChallengeIn(resp.Header)
+	now := w.opts.Credentials.load()
+	entry, challenge := now.entry, oauth.ChallengeIn(resp.Header)
 	usesOAuth := entry.OAuth != nil || w.opts.Credentials.hidden.Load() != nil
 	switch {
-	case entry.Authorized():
-	case resp.StatusCode == http.StatusUnauthorized && (usesOAuth || challenge.NamesOAuth()):
+	case entry.Authorized(), w.opts.Transport != nil:
+	case resp.StatusCode == http.StatusUnauthorized && (usesOAuth || challenge.NamesOAuth() || now.offersOAuth()):
 		return advice.Authorize(&entry)
 	case resp.StatusCode == http.StatusForbidden && challenge.LacksScope():
 		scopes := w.opts.Credentials.redactor.Text(strings.Join(challenge.Scopes, " "))

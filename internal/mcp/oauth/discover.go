@@ -4,12 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/statedir"
+)
+
+const (
+	oauthMetadata  = "/.well-known/oauth-authorization-server"
+	openIDMetadata = "/.well-known/openid-configuration"
 )
 
 // protected is a server's metadata, of RFC 9728.
@@ -87,8 +94,7 @@ func (w *web) describeServer(ctx context.Context) (found *discovery, issuers []s
 	if err != nil {
 		return nil, nil, false, err
 	}
-	root := origin(w.server) + "/.well-known/oauth-protected-resource"
-	addresses := slices.Compact([]string{root + strings.TrimSuffix(w.server.EscapedPath(), "/"), root})
+	addresses := w.protectedAddresses()
 	if challenge.metadata != "" {
 		addresses = slices.Insert(addresses, 0, challenge.metadata)
 	}
@@ -110,6 +116,26 @@ func (w *web) describeServer(ctx context.Context) (found *discovery, issuers []s
 	return found, metadata.Issuers, refused, nil
 }
 
+func (w *web) protectedAddresses() []string {
+	root := origin(w.server) + "/.well-known/oauth-protected-resource"
+	return slices.Compact([]string{root + strings.TrimSuffix(w.server.EscapedPath(), "/"), root})
+}
+
+// Offered reports whether a server publishes OAuth metadata, which one may do whose 401 does not say so.
+// It asks no other origin.
+func Offered(ctx context.Context, entry mcpfile.Server, proxy Proxy) bool {
+	w, err := newWeb(entry, proxy)
+	if err != nil {
+		return false
+	}
+	w.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	if metadata, _ := first[protected](ctx, w, w.protectedAddresses()...); metadata != nil {
+		return true
+	}
+	metadata, _ := first[authority](ctx, w, origin(w.server)+oauthMetadata)
+	return metadata != nil
+}
+
 // resource names the server as RFC 8707 has it, and without a query, which may hold a key.
 func (w *web) resource() string { return origin(w.server) + w.server.EscapedPath() }
 
@@ -123,9 +149,8 @@ func covers(resource string, server *url.URL) bool {
 func sameIssuer(a, b string) bool { return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/") }
 
 func metadataAddresses(issuer *url.URL) []string {
-	const oauth, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
 	root, path := origin(issuer), strings.TrimSuffix(issuer.EscapedPath(), "/")
-	return slices.Compact([]string{root + oauth + path, root + openID + path, root + path + openID})
+	return slices.Compact([]string{root + oauthMetadata + path, root + openIDMetadata + path, root + path + openIDMetadata})
 }
 
 // chooseIssuer keeps the entry's own client with the issuer that it names, or else with the first that accepted it.

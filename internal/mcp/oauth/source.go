@@ -98,8 +98,8 @@ func (s *Source) Token(ctx context.Context) (*Token, error) {
 
 	if token.expired() {
 		next, err := r.await(ctx)
-		if s.store != "" && Lasting(err) {
-			return token, nil // The server's 401 leads to the advice to log in.
+		if err != nil && token != nil && ctx.Err() == nil {
+			return token, nil // Whether it is still good is for the server to say.
 		}
 		return next, err
 	}
