@@ -23,11 +23,12 @@ const (
 	// nodeWeight is what a node counts for beyond its text, so that empty ones are not free.
 	nodeWeight = 8
 
+	notTextMessage  = "this line has a control character or is not UTF-8: save the file as UTF-8"
 	oddSpaceMessage = "this line has a no-break or other special space, as text from a web page does: type a plain one"
 )
 
-// document returns the top node of the file's one YAML document, which is then safe to walk.
-func (p *parser) document(data []byte) *yaml.Node {
+// decode returns a file's content as UTF-8.
+func (p *parser) decode(data []byte) []byte {
 	if len(data) > MaxBytes {
 		p.failf(0, "the file is larger than %d MiB: share repeated entries through anchors, or split it", MaxBytes>>20)
 		return nil
@@ -35,6 +36,15 @@ func (p *parser) document(data []byte) *yaml.Node {
 	text, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		p.failf(0, "%v: save the file as UTF-8", err)
+		return nil
+	}
+	return text
+}
+
+// document returns the top node of the file's one YAML document, which is then safe to walk.
+func (p *parser) document(data []byte) *yaml.Node {
+	text := p.decode(data)
+	if p.err != nil {
 		return nil
 	}
 	if tooManyMarks(text) {
@@ -100,7 +110,7 @@ func (p *parser) syntaxError(err error, text []byte) {
 	line, problem := max(line, 1), parts[2]
 
 	if at := findLine(text, 1, isNotText); at > 0 && parts[1] == "" {
-		p.failf(at, "this line has a control character or is not UTF-8: save the file as UTF-8")
+		p.failf(at, notTextMessage)
 		return
 	}
 	if anchor := unknownAnchor.FindStringSubmatch(problem); anchor != nil {

@@ -84,6 +84,9 @@ type Server struct {
 	// Exposure is no part of a server's identity.
 	Exposure `json:"-"`
 
+	// Listed is set for an entry of an MCP client's list, whose tools also answer to their names without the prefix.
+	Listed bool `json:"-"`
+
 	// Variables are the names of those that were taken from the environment for start_args, env, headers or the address.
 	Variables []string
 

@@ -48,16 +48,23 @@ func Read(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, MaxBytes+1))
 }
 
-// Parse reads a file's content, expanding variables from the environment. The name is the file's
+// Parse reads an mcp.yaml or an MCP client's list, expanding variables from the environment. The name is the file's
 // path: it opens each message, and a relative ca_file starts from its directory.
 func Parse(name string, data []byte) (*File, error) {
 	return (&parser{name: name}).parse(data)
 }
 
+// parse tries an MCP client's list second, so that a valid mcp.yaml may name its agents as it likes.
 func (p *parser) parse(data []byte) (*File, error) {
 	var file *File
+	second := *p
 	if top := p.document(data); p.err == nil {
 		file = p.file(top)
+	}
+	if p.err != nil {
+		if file = second.parseList(data); file != nil || second.err != nil {
+			p.err = second.err
+		}
 	}
 	if p.err != nil {
 		return nil, p.err
@@ -80,6 +87,8 @@ type parser struct {
 	settings, rows  int
 
 	template, mayBeEmpty bool
+	// list is set while the file is read as an MCP client's list.
+	list *list
 	// resolve, if set, replaces the environment. reading is the namespace of the entry that it is asked about.
 	resolve Resolve
 	reading string
@@ -96,6 +105,7 @@ func (p *parser) failf(line int, format string, args ...any) {
 var categoryKeys = []string{string(DataCollection), string(Action)}
 
 func (p *parser) file(top *yaml.Node) *File {
+	p.addNewerKeys(top)
 	file := &File{}
 	for _, f := range p.fields(top, "the file must map agents' names to their roots") {
 		if !p.holdsOnlyAnchors(f) {

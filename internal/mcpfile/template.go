@@ -15,6 +15,8 @@ type Use struct {
 	Namespace, Key string
 	// Reference is "${NAME}" or "$NAME", as it was typed.
 	Reference string
+	// Default, unless nil, stands in where the variable is empty or not set. Only a list can give one.
+	Default *string
 }
 
 // Variable is the variable's name.
@@ -52,16 +54,16 @@ func ParseWithoutVariables(name string, data []byte) (*File, error) {
 // passedOn are the keys whose values a server sees, and that may or may not be credentials.
 var passedOn = []string{"start_args", "env", "headers", "url", "path"}
 
-func (p *parser) lookUp(key, reference string) (string, bool) {
+func (p *parser) lookUp(use Use) (string, bool) {
 	if p.resolve == nil {
-		name := variableName(reference)
+		name := use.Variable()
 		value, set := os.LookupEnv(name)
-		if set && slices.Contains(passedOn, key) && !slices.Contains(p.used, name) {
+		if set && slices.Contains(passedOn, use.Key) && !slices.Contains(p.used, name) {
 			p.used = append(p.used, name)
 		}
 		return value, set
 	}
-	return p.resolve(Use{Namespace: p.reading, Key: key, Reference: reference})
+	return p.resolve(use)
 }
 
 // MarshalTemplate writes a file for people. A value that is one deferred reference becomes that reference.

@@ -24,8 +24,12 @@ func (p *parser) expand(f field) (text string, unset []string) {
 	case f.value.Tag == literalTag || !strings.Contains(f.value.Value, "$"):
 		return f.value.Value, nil
 	}
-	text = variable.ReplaceAllStringFunc(f.value.Value, func(reference string) string {
-		value, set := p.lookUp(f.key, reference)
+	references, substitute := variable, p.substitute
+	if p.list != nil {
+		references, substitute = listReference, p.list.current.substitute
+	}
+	text = references.ReplaceAllStringFunc(f.value.Value, func(reference string) string {
+		value, set := substitute(f, reference)
 		if !set {
 			unset = append(unset, reference)
 			return reference
@@ -37,6 +41,10 @@ func (p *parser) expand(f field) (text string, unset []string) {
 		return value
 	})
 	return text, unset
+}
+
+func (p *parser) substitute(f field, reference string) (value string, set bool) {
+	return p.lookUp(Use{Namespace: p.reading, Key: f.key, Reference: reference})
 }
 
 func variableName(reference string) string {
@@ -110,6 +118,9 @@ func (p *parser) table(f field, read func(name string, value field) string) map[
 	for _, row := range p.fields(f.value, strconv.Quote(f.key)+` must be a mapping: write each line as "NAME: value"`) {
 		if table == nil {
 			table = map[string]string{}
+		}
+		if isNull(row.value) && p.list != nil {
+			continue // VS Code takes null for a variable that is not set.
 		}
 		if isNull(row.value) {
 			p.failf(row.line, `%q has a name without a value: write "NAME: value", or "" for an empty one`, f.key)
