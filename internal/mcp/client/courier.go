@@ -149,7 +149,7 @@ func errorOf(fate delivery.Fate) error {
 
 func (c *courier) Read(p []byte) (int, error) {
 	for c.failure == nil {
-		n, err := c.leg.read(p)
+		n, err := c.leg.Read(p)
 		c.offset.Add(int64(n))
 		c.whole = errors.Is(err, io.EOF)
 		switch {
@@ -165,6 +165,15 @@ func (c *courier) Read(p []byte) (int, error) {
 		}
 	}
 	return 0, c.failure
+}
+
+// finish is Close for a reply whose response has arrived, and returns what is left of its stream.
+func (c *courier) finish() io.ReadCloser {
+	rest := c.leg
+	rest.unkept.Store(true)
+	c.leg, c.whole = nil, true
+	_ = c.Close()
+	return rest
 }
 
 // Close tells the gate that the reply has arrived, or else that nobody wants it.

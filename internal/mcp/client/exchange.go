@@ -42,6 +42,10 @@ type Exchange struct {
 
 	// gated is true where the request goes to a gate as a delivery, and recovers where an earlier router took it there.
 	gated, recovers bool
+	// greets is true for a request of the handshake.
+	greets bool
+	// sending is true while the transport has not finished with the request.
+	sending atomic.Bool
 	// answeredTo is the delivery whose reply came. If that is foreign, the ids in it are another connection's.
 	answeredTo string
 	foreign    atomic.Bool
@@ -85,11 +89,11 @@ func (ex *Exchange) markSent() {
 }
 
 // adopt takes over the room of a response that came on a stream which many exchanges share.
-func (ex *Exchange) adopt(from *budget.Claim) {
+func (ex *Exchange) adopt(from *budget.Claim, shared bool) {
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
-	if !ex.over && from.HandOver(ex.Claim) {
-		// The request's own POST may still be open, and a server that stalls that must not keep the room.
+	if !ex.over && (from.HandOver(ex.Claim) || shared && ex.sending.Load()) {
+		// The request's own POST may still be open, and a server that stalls that must not keep the caller or the room.
 		time.AfterFunc(lingerTimeout, func() { ex.cancel(nil) })
 	}
 }

@@ -1,13 +1,9 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
-	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -17,9 +13,6 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/version"
 )
-
-// discoverPatience is how long a server gets to answer a method that it may never have heard of.
-const discoverPatience = 5 * time.Second
 
 var (
 	noCapabilities = json.RawMessage("{}")
@@ -90,9 +83,9 @@ func Connect(ctx context.Context, def mcpfile.Server, opts Options, offer Offer)
 
 // Handshake finds the server's era and revision. If it fails, it closes the connection.
 //
-// Over HTTP it tries the stateless revision first, as the specification asks. On a single stream it
-// starts with initialize: some older servers answer nothing before that, or exit, whereas a server
-// that is only stateless must refuse it with an error.
+// Over HTTP it tries the stateless revision first and the SSE transport last, as the specification asks. On a
+// single stream it starts with initialize: some older servers answer nothing before that, or exit, whereas a
+// server that is only stateless must refuse it with an error.
 func (c *Conn) Handshake(ctx context.Context, offer Offer) error {
 	err := c.greet(ctx, offer)
 	if err != nil {
@@ -105,74 +98,25 @@ func (c *Conn) Handshake(ctx context.Context, offer Offer) error {
 func (c *Conn) AssumeStateless() { c.greeted(mcp.LATEST_PROTOCOL_VERSION, nil, nil) }
 
 func (c *Conn) greet(ctx context.Context, offer Offer) error {
-	overHTTP, ok := c.carrier.(*streamable)
-	if ok {
-		probe, cancel := context.WithTimeout(ctx, discoverPatience)
-		err := c.discover(probe)
-		cancel()
-		if err == nil || ctx.Err() != nil || KindOf(err) == Unreachable || KindOf(err) == Throttled || errors.Is(err, ErrUnauthorized) {
-			return err
-		}
-		// Python's SDK opens a session even for the request that it refuses.
-		overHTTP.endSession()
+	if overHTTP, ok := c.carrier.(*streamable); ok {
+		return overHTTP.greet(ctx, offer)
 	}
-	err := c.initialize(ctx, offer)
-	_, declined := errors.AsType[*jsonrpc.Error](err)
-	_, exited := errors.AsType[*exitError](err)
-	switch {
-	case declined && c.discover(ctx) == nil:
-		return nil
-	case exited:
+	result, err := c.initialize(ctx, offer)
+	if _, exited := errors.AsType[*exitError](err); exited {
 		return &fault{err, Refused}
-	case err == nil && ok:
-		c.workers.Go(overHTTP.listen)
 	}
-	return err
-}
-
-func (c *Conn) discover(ctx context.Context) error {
-	ex := c.NewExchange(mcp.MethodServerDiscover)
-	ex.Params = rawjson.Object{{Key: "_meta", Value: StatelessMeta(nil).JSON()}}.JSON()
-	ex.Header = http.Header{mcp.HeaderProtocolVersion: {mcp.LATEST_PROTOCOL_VERSION}, mcp.HeaderMethod: {string(ex.method)}}
-	result, err := c.Do(ctx, ex)
+	if _, declined := errors.AsType[*jsonrpc.Error](err); declined {
+		probe, cancel := context.WithTimeout(ctx, fallbackPatience)
+		defer cancel()
+		if found, err := c.discover(probe); err == nil {
+			c.discovered(found)
+			return nil
+		}
+	}
 	if err != nil {
 		return err
 	}
-	fields := rawjson.ParseObject(result)
-	var supported []string
-	_ = json.Unmarshal(fields.Get("supportedVersions"), &supported)
-	if mcp.NegotiateMutuallySupportedVersion(supported) != mcp.LATEST_PROTOCOL_VERSION {
-		return fmt.Errorf("it does not speak MCP %s", mcp.LATEST_PROTOCOL_VERSION)
-	}
-	c.greeted(mcp.LATEST_PROTOCOL_VERSION, result, rawjson.ParseObject(fields.Get("_meta")).Get(mcp.MetaKeyServerInfo))
-	return nil
-}
-
-func (c *Conn) initialize(ctx context.Context, offer Offer) error {
-	if offer.Capabilities == nil {
-		offer.Capabilities = noCapabilities
-	}
-	if offer.Info == nil {
-		offer.Info = version.Implementation()
-	}
-	ex := c.NewExchange(mcp.MethodInitialize)
-	ex.Params = rawjson.Object{
-		{Key: "protocolVersion", Value: rawjson.String(cmp.Or(offer.Protocol, mcp.LATEST_LEGACY_PROTOCOL_VERSION))},
-		{Key: "capabilities", Value: offer.Capabilities},
-		{Key: "clientInfo", Value: offer.Info},
-	}.JSON()
-	result, err := c.Do(ctx, ex)
-	if err != nil {
-		return err
-	}
-	fields := rawjson.ParseObject(result)
-	revision := fields.Text("protocolVersion")
-	if !mcp.IsValidProtocolVersion(revision) || mcp.IsModernProtocol(revision) {
-		return quoting(fmt.Errorf("it answers initialize with the MCP revision %.40q, which this build does not speak", revision),
-			"it speaks a revision of MCP that this build does not")
-	}
-	c.greeted(revision, result, fields.Get("serverInfo"))
-	return c.Notify(ctx, mcp.MethodNotificationInitialized, nil)
+	return c.initialized(ctx, result)
 }
 
 func (c *Conn) greeted(revision string, result, info json.RawMessage) {
@@ -184,7 +128,10 @@ func (c *Conn) greeted(revision string, result, info json.RawMessage) {
 		Capabilities: rawjson.ParseObject(result).Get("capabilities"),
 		Result:       result,
 	}
-	if overHTTP, ok := c.carrier.(*streamable); ok {
-		overHTTP.setRevision(revision)
+	switch carrier := c.carrier.(type) {
+	case *streamable:
+		carrier.setRevision(revision)
+	case *sse:
+		carrier.revision.Store(&revision)
 	}
 }

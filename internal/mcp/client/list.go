@@ -37,6 +37,11 @@ func (c *Conn) ListTools(ctx context.Context) ([]json.RawMessage, error) {
 	if _, declined := errors.AsType[*jsonrpc.Error](err); declined && !c.hello.HasTools() {
 		return nil, nil // It serves only prompts or resources.
 	}
+	if err == nil {
+		c.listed.Store(true)
+	} else if overHTTP, ok := c.carrier.(*streamable); ok && c.Stateless() && !c.listed.Load() && isDeclined(err) {
+		overHTTP.preferInitialize(halfStatelessMemory)
+	}
 	return tools, err
 }
 

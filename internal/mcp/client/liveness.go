@@ -3,10 +3,12 @@ package client
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/saucer-mcp/saucer/internal/idle"
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 )
 
@@ -74,12 +76,41 @@ func (c *Conn) RenewSockets() bool {
 	return ok
 }
 
-// Ping reports whether the session still answers.
+// pingPatience is how long a ping gets before the server is also asked for its tools.
+const pingPatience = time.Second
+
+// Ping reports whether the session still answers. Some servers never answer a method that they lack, and those
+// are asked for their tools instead.
 func (c *Conn) Ping(ctx context.Context) error {
-	method := mcp.MethodPing
-	if c.Stateless() {
-		method = mcp.MethodServerDiscover // That revision has no ping.
+	switch {
+	case c.Stateless():
+		return c.askAlive(ctx, mcp.MethodServerDiscover) // That revision has no ping.
+	case c.ignoresPing.Load():
+		return c.askAlive(ctx, mcp.MethodToolsList)
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	var (
+		listing sync.WaitGroup
+		listed  bool
+	)
+	listing.Go(func() {
+		listed = idle.Sleep(ctx, pingPatience) == nil && c.askAlive(ctx, mcp.MethodToolsList) == nil
+		if listed {
+			_ = idle.Sleep(ctx, lingerTimeout) // A server that was only busy answers both.
+			cancel()
+		}
+	})
+	err := c.askAlive(ctx, mcp.MethodPing)
+	cancel()
+	listing.Wait()
+	if err != nil && listed {
+		c.ignoresPing.Store(true)
+		return nil
+	}
+	return err
+}
+
+func (c *Conn) askAlive(ctx context.Context, method mcp.MCPMethod) error {
 	_, err := c.Do(ctx, c.OwnExchange(method, nil))
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == mcp.METHOD_NOT_FOUND && !c.Stateless() {
 		return nil // Servers that were written by hand often lack it, and that is an answer too.

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"strings"
@@ -15,6 +16,27 @@ import (
 
 // maxAsking bounds the server's requests that wait for an answer.
 const maxAsking = 256
+
+// receiveAll takes a message or a batch of them, and reports whether data was either.
+func (c *Conn) receiveAll(data []byte, via *Exchange, from *budget.Claim) bool {
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	m, err := jsonrpc.ParseMended(data)
+	if err == nil {
+		c.receive(m, via, from)
+		return true
+	}
+	if rawjson.IsObject(data) || !rawjson.Valid(data) {
+		return false
+	}
+	received := false
+	for item := range rawjson.Items(data) {
+		if m, err := jsonrpc.ParseMended(item); err == nil {
+			c.receive(m, via, from)
+			received = true
+		}
+	}
+	return received
+}
 
 // receive takes a message from the server, and never blocks. via is the exchange on whose response
 // stream it came, where the transport has those. from is the claim of a stream that exchanges share.
@@ -35,7 +57,7 @@ func (c *Conn) receive(m jsonrpc.Message, via *Exchange, from *budget.Claim) {
 			ex = stream.findAstray(rawjson.View(m.ID).String())
 		}
 		if ex != nil {
-			ex.adopt(from)
+			ex.adopt(from, via == nil)
 			ex.answer(m)
 		}
 	case m.IsRequest():

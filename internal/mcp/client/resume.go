@@ -180,10 +180,15 @@ func (c *courier) isBehind(ctx context.Context) bool {
 	return true
 }
 
-func (l *leg) read(p []byte) (int, error) {
+func (l *leg) Read(p []byte) (int, error) {
 	l.resting.Store(false)
 	defer l.resting.Store(true)
 	return l.body.Read(p)
+}
+
+func (l *leg) Close() error {
+	l.end()
+	return nil
 }
 
 func (l *leg) end() {

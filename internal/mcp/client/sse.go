@@ -4,35 +4,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/saucer-mcp/saucer/internal/idle"
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
-	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/mcpfile/advice"
 )
 
 // sse is the HTTP+SSE transport of the 2024 revision: one stream down, and a POST for each message up.
 // The stream is the session, so the connection ends with it.
 type sse struct {
-	conn     *Conn
-	wire     *wire
-	endpoint *url.URL
+	conn *Conn
+	wire *wire
+	// endpoint is where messages go, and stream where the events came from.
+	endpoint atomic.Pointer[url.URL]
+	stream   *url.URL
+	revision atomic.Pointer[string]
 }
 
 // openStreams has each *sse as a key while its stream is read.
 var openStreams sync.Map
 
-func dialSSE(ctx context.Context, conn *Conn, def mcpfile.Server) error {
-	w, err := newWire(def, conn.opts)
-	if err != nil {
-		return err
-	}
+func dialSSE(ctx context.Context, conn *Conn, w *wire) error {
 	s := &sse{conn: conn, wire: w}
 	conn.carrier = s // Before the server can ask for anything.
 	defer context.AfterFunc(ctx, func() { conn.stop(Ended(ctx)) })()
@@ -50,11 +51,14 @@ func dialSSE(ctx context.Context, conn *Conn, def mcpfile.Server) error {
 		return err
 	}
 	events := frame.NewReader(resp.Body, MaxMessageBytes)
-	if s.endpoint, err = s.awaitEndpoint(events, resp.Request.URL); err != nil {
+	s.stream = resp.Request.URL
+	endpoint, err := s.awaitEndpoint(events, s.stream)
+	if err != nil {
 		_ = resp.Body.Close()
 		s.close()
 		return err
 	}
+	s.endpoint.Store(endpoint)
 	openStreams.Store(s, nil)
 	conn.workers.Go(func() {
 		defer openStreams.Delete(s)
@@ -98,24 +102,56 @@ func (s *sse) awaitEndpoint(events *frame.Reader, base *url.URL) (*url.URL, erro
 }
 
 func (s *sse) send(ctx context.Context, m jsonrpc.Message, ex *Exchange) error {
+	err := s.post(ctx, m, ex)
+	misses := func(err error) bool {
+		return ctx.Err() == nil && (KindOf(err) == Gone || KindOf(err) == Refused) && !errors.Is(err, ErrUnauthorized)
+	}
+	if m.Method != mcp.MethodInitialize || !misses(err) {
+		return err
+	}
+	// A server under a proxy's prefix does not know of that, and announces its path without it.
+	announced := s.endpoint.Load()
+	for prefix := path.Dir(s.stream.Path); len(prefix) > len("/"); prefix = path.Dir(prefix) {
+		below := *announced
+		below.Path, below.RawPath = prefix+announced.Path, ""
+		s.endpoint.Store(&below)
+		s.wire.moved.Store(nil)
+		if err := s.post(ctx, m, ex); !misses(err) {
+			return err
+		}
+	}
+	if unproven, ok := errors.AsType[*unprovenError](err); ok {
+		const cure = "check that the proxy before it passes that path on, and to the same replica"
+		text := fmt.Errorf("%s announces %s for messages, which answers %d: %s",
+			s.wire.address, withoutKeys(announced), unproven.status.code, cure)
+		return &quotingError{&fault{text, KindOf(err)}, s.wire.address + " refuses messages at the path that it announces"}
+	}
+	return err
+}
+
+func (s *sse) post(ctx context.Context, m jsonrpc.Message, ex *Exchange) error {
 	// When the stream ends, a POST gets a moment more: a restarted server's 404 proves that it did not run.
-	post, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
+	t := newTether(context.WithoutCancel(ctx))
+	defer t.release()
 	defer context.AfterFunc(ctx, func() {
 		if cause := context.Cause(ctx); KindOf(cause) == Gone && !errors.Is(cause, ErrClosed) {
-			_ = idle.Sleep(post, courtesyTimeout)
+			_ = idle.Sleep(t, courtesyTimeout)
 		}
-		cancel()
+		t.cut(nil)
 	})()
-	resp, err := s.wire.do(post, request{method: http.MethodPost, url: s.endpoint, header: s.wire.header(), body: m.JSON(), ex: ex})
+	header := s.wire.header()
+	if revision := s.revision.Load(); revision != nil {
+		header.Set(mcp.HeaderProtocolVersion, *revision)
+	}
+	resp, err := s.wire.do(t, request{method: http.MethodPost, url: s.endpoint.Load(), header: header, body: m.JSON(), ex: ex})
 	if err != nil {
 		return err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode >= http.StatusBadRequest {
 		return s.wire.judge(resp, ex, true)
 	}
-	_, _ = io.CopyN(io.Discard, resp.Body, 4<<10)
+	s.conn.linger(t, resp)
 	return nil
 }
 

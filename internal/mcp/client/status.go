@@ -5,26 +5,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 )
-
-var errUnknownSession = &fault{errors.New("it no longer knows our MCP session"), Gone}
-
-// The specification asks for 404 when a session is unknown. Many servers send 400 and say so.
-var aboutSession = regexp.MustCompile(`(?i)\bsession\b|sessionid|not initialized|no (active )?transport`)
-
-// noStream is what SSE servers answer, as 400, 500 or 503 and before they read the message, once
-// their stream has ended.
-const noStream = "SSE connection not established"
 
 // maxRetryAfter bounds how long a server can have us stay away.
 const maxRetryAfter = 10 * time.Minute
@@ -48,14 +37,15 @@ func (w *wire) judge(resp *http.Response, ex *Exchange, inSession bool) error {
 		return &fault{status, Unreachable}
 	}
 
-	aboutParams := answer.Error != nil && answer.Error.Code == mcp.INVALID_PARAMS
-	sessionGone := inSession && (code == http.StatusNotFound || string(body) == noStream ||
-		code == http.StatusBadRequest && !aboutParams && aboutSession.Match(body))
+	sessionGone := inSession && saysSessionGone(resp, body, answer.Error)
 	answered := ex != nil && (string(answer.ID) == string(ex.ID()) || ex.foreign.Load() && answer.ID != nil)
 	switch {
 	case answered && ex.acts():
 		ex.markSent()
 		return &answerError{answer.Error, status, sessionGone}
+	case sessionGone && ex.acts() && code >= http.StatusInternalServerError && string(body) != noStream:
+		ex.markSent() // The call itself may have been the end of the session.
+		return &answerError{nil, status, true}
 	case sessionGone:
 		return &unprovenError{errUnknownSession, status}
 	case answered && answer.Error != nil && (code == http.StatusBadRequest || code == http.StatusNotFound):

@@ -128,22 +128,26 @@ func (c *child) read(stdout io.Reader) error {
 		if err != nil {
 			return err
 		}
-		m, err := jsonrpc.ParseMended(line)
-		if start := bytes.IndexByte(line, '{'); err != nil && start > 0 {
-			// A banner without a line ending, or a byte-order mark, runs into the next response. A request
-			// after other text is one of ours, which the child has logged.
-			if rest, failed := jsonrpc.ParseMended(line[start:]); failed == nil && rest.IsResponse() {
-				m, err = rest, nil
-			}
+		if len(line) > 0 && !c.conn.receiveAll(line, nil, claim) {
+			c.salvage(line, claim)
 		}
-		if err == nil {
+	}
+}
+
+// salvage takes a line that is no message.
+func (c *child) salvage(line []byte, claim *budget.Claim) {
+	if start := bytes.IndexByte(line, '{'); start > 0 {
+		// A banner without a line ending runs into the next response. A request after other text is one of
+		// ours, which the child has logged.
+		if m, err := jsonrpc.ParseMended(line[start:]); err == nil && m.IsResponse() {
 			c.conn.receive(m, nil, claim)
-		} else if len(line) > 0 {
-			c.conn.receiveMalformed(line, nil)
-			if !c.stderr.withheld.Load() {
-				c.conn.opts.Log.Debug("skipped a line on stdout that is not MCP", "line", fmt.Sprintf("%.200s", c.conn.opts.Credentials.redactor.Text(string(line))))
-			}
+			return
 		}
+	}
+	c.conn.receiveMalformed(line, nil)
+	if !c.stderr.withheld.Load() {
+		text := c.conn.opts.Credentials.redactor.Text(string(line))
+		c.conn.opts.Log.Debug("skipped a line on stdout that is not MCP", "line", fmt.Sprintf("%.200s", text))
 	}
 }
 

@@ -1,22 +1,16 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
-	"os"
 	"sync/atomic"
-	"time"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcp/delivery"
@@ -24,23 +18,6 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/mcpfile/advice"
 )
-
-const (
-	dialTimeout    = 5 * time.Second
-	maxRedirects   = 5
-	maxHeaderBytes = 1 << 20
-	// maxIdleSockets is no limit in practice: max_concurrency bounds the sockets that get opened.
-	maxIdleSockets = 4096
-	// idleTimeout is below the 5 s after which Node and uvicorn hang up. A call that crosses their
-	// hanging up, or goes to a host that has vanished, cannot be told from one that ran.
-	idleTimeout = 4 * time.Second
-)
-
-// dialer's sockets notice within 35 s that the host for which they wait has vanished.
-var dialer = &net.Dialer{
-	Timeout:         dialTimeout,
-	KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 4},
-}
 
 // wire is the HTTP under both HTTP transports. It adds the credentials, and it is the one place that
 // decides whether a request may have reached the server. It has no timeout of its own.
@@ -54,19 +31,13 @@ type wire struct {
 	instanceUsed    atomic.Bool
 	shared          atomic.Bool
 	// moved is where the server last redirected a harmless POST.
-	moved atomic.Pointer[url.URL]
-	gates gates
+	moved   atomic.Pointer[url.URL]
+	gates   gates
+	cookies cookies
 	// background is the connection's, where there can be a gate.
-	background func(func(context.Context))
+	background func(func(context.Context)) bool
 	// leftCalls is true once a call was left running at the gate.
 	leftCalls atomic.Bool
-}
-
-// pool is the sockets that trust one CA.
-type pool struct {
-	*http.Transport
-	caFile     string
-	secureGate bool
 }
 
 func newWire(def mcpfile.Server, opts Options) (*wire, error) {
@@ -79,50 +50,6 @@ func newWire(def mcpfile.Server, opts Options) (*wire, error) {
 	return w, err
 }
 
-// transport returns what carries the next request, by the CA that the entry names now.
-func (w *wire) transport() (http.RoundTripper, error) {
-	if w.opts.Transport != nil {
-		return w.opts.Transport, nil
-	}
-	now, old := w.opts.Credentials.load(), w.pool.Load()
-	if old != nil && old.caFile == now.caFile && old.secureGate == now.secureGate {
-		return old, nil
-	}
-	next := &pool{caFile: now.caFile, secureGate: now.secureGate, Transport: &http.Transport{
-		Proxy:                  proxyFor,
-		DialContext:            dialer.DialContext,
-		TLSHandshakeTimeout:    2 * dialTimeout,
-		ForceAttemptHTTP2:      true,
-		DisableCompression:     true,
-		MaxIdleConnsPerHost:    maxIdleSockets,
-		IdleConnTimeout:        idleTimeout,
-		MaxResponseHeaderBytes: maxHeaderBytes,
-		ExpectContinueTimeout:  dialTimeout,
-		// A reply that waits for room is not to pile up in the transport.
-		HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 512 << 10},
-	}}
-	if w.opts.Direct {
-		next.Proxy = nil
-	}
-	if now.secureGate {
-		// A proxy for HTTPS is one for the internet, and cannot reach a pod.
-		next.Proxy, next.DialTLSContext = nil, now.dialGate(w.url)
-	} else if now.caFile != "" {
-		roots, err := ReadRoots(now.caFile)
-		if err != nil {
-			return nil, &fault{advice.Errorf("%s: %w", advice.CAFile, err), Refused}
-		}
-		next.TLSClientConfig = &tls.Config{RootCAs: roots}
-	}
-	if !w.pool.CompareAndSwap(old, next) {
-		return w.transport()
-	}
-	if old != nil {
-		old.CloseIdleConnections()
-	}
-	return next, nil
-}
-
 // header returns a copy of what every request has.
 func (w *wire) header() http.Header {
 	header := maps.Clone(w.opts.Credentials.load().header)
@@ -133,42 +60,6 @@ func (w *wire) header() http.Header {
 		header[frame.InstanceUsedHeader] = []string{"true"}
 	}
 	return header
-}
-
-func (w *wire) closeIdle() {
-	if sockets := w.pool.Load(); sockets != nil {
-		sockets.CloseIdleConnections()
-	}
-}
-
-// ReadRoots reads the certificates of a private CA.
-func ReadRoots(path string) (*x509.CertPool, error) {
-	pem, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", path)
-	}
-	return roots, nil
-}
-
-// sameOrigin reports whether u may have our credentials.
-func (w *wire) sameOrigin(u *url.URL) bool { return u.Scheme == w.url.Scheme && u.Host == w.url.Host }
-
-// request is one HTTP request.
-type request struct {
-	method string
-	url    *url.URL
-	header http.Header
-	body   []byte
-	// stream, if set, takes the place of body. length is its size, or -1.
-	stream io.ReadCloser
-	length int64
-	ex     *Exchange
-	// last closes the connection afterwards.
-	last bool
 }
 
 func (w *wire) postURL() *url.URL { return cmp.Or(w.moved.Load(), w.url) }
@@ -192,6 +83,7 @@ func (w *wire) do(ctx context.Context, r request) (*http.Response, error) {
 			r.ex.markSent()
 		}
 		if resp.StatusCode/100 != 3 {
+			decode(resp)
 			return resp, nil
 		}
 		_ = resp.Body.Close()
@@ -202,30 +94,11 @@ func (w *wire) do(ctx context.Context, r request) (*http.Response, error) {
 			status := w.statusError(resp, nil)
 			return nil, &unprovenError{&fault{status, Unreachable}, status}
 		}
-		r.url, err = w.follow(resp, r.method, redirects)
+		r.url, err = w.follow(resp, r, redirects)
 		if err != nil {
 			return nil, err
 		}
 	}
-}
-
-// follow returns where a redirect leads, if a request with our credentials may go there.
-func (w *wire) follow(resp *http.Response, method string, earlier int) (*url.URL, error) {
-	next, err := resp.Location()
-	if err != nil {
-		return nil, &fault{fmt.Errorf("%d from %s", resp.StatusCode, w.address), Refused}
-	}
-	// Other redirects turn a POST into a GET, which would lose the message.
-	keepsMethod := method == http.MethodGet ||
-		resp.StatusCode == http.StatusTemporaryRedirect || resp.StatusCode == http.StatusPermanentRedirect
-	if earlier == maxRedirects || !keepsMethod || !w.sameOrigin(next) {
-		return nil, quoting(advice.Errorf("%s redirects to %s: %s", w.address, withoutKeys(next), advice.RightAddress),
-			w.address+" redirects elsewhere: check the path")
-	}
-	if method == http.MethodPost {
-		w.moved.Store(next)
-	}
-	return next, nil
 }
 
 func (w *wire) roundTrip(ctx context.Context, r request) (*http.Response, error) {
@@ -233,8 +106,11 @@ func (w *wire) roundTrip(ctx context.Context, r request) (*http.Response, error)
 	if err != nil {
 		return nil, err
 	}
-	r.url = w.opts.Credentials.load().withScheme(r.url)
+	if r.url.Scheme == w.url.Scheme {
+		r.url = w.opts.Credentials.load().withScheme(r.url)
+	}
 	receipts := w.gates.enclose(r.header)
+	r.header = w.cookies.addTo(r.header, r.url)
 	resp, left, err := w.sendAuthorized(ctx, r, via)
 	w.gates.requeue(receipts, resp)
 	switch {
@@ -244,6 +120,7 @@ func (w *wire) roundTrip(ctx context.Context, r request) (*http.Response, error)
 		r.ex.markSent()
 		return nil, w.lost(err)
 	}
+	w.cookies.take(resp, r)
 	if w.opts.NoGate {
 		resp.Header.Del(frame.UndeliveredHeader)
 		delivery.Strip(resp.Header)
@@ -262,61 +139,6 @@ func (w *wire) roundTrip(ctx context.Context, r request) (*http.Response, error)
 		w.shared.Store(true)
 	}
 	return resp, nil
-}
-
-// send never sends a request twice. With an error, left is false only if no byte of it was written.
-func (r request) send(ctx context.Context, via http.RoundTripper) (resp *http.Response, left bool, err error) {
-	// net/http asks for another connection only if it wrote nothing on the one before.
-	var connected, stale atomic.Bool
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn: func(string) { connected.Store(false) },
-		GotConn: func(got httptrace.GotConnInfo) {
-			if got.Reused && closeIfHungUp(got.Conn) {
-				stale.Store(true)
-			} else {
-				connected.Store(true)
-			}
-		},
-	})
-	out, err := http.NewRequestWithContext(traced, r.method, "", bytes.NewReader(r.body))
-	if err != nil {
-		return nil, false, err
-	}
-	out.URL, out.Host, out.Header, out.Close = r.url, r.header.Get("Host"), r.header, r.last
-	if r.stream != nil {
-		out.Body, out.ContentLength, out.GetBody = r.stream, r.length, nil
-	}
-	if r.header["Idempotency-Key"] != nil || r.header["X-Idempotency-Key"] != nil {
-		out.GetBody = nil // With these, net/http would send a call again that may have run.
-	}
-
-	resp, err = via.RoundTrip(out)
-	if err != nil && !connected.Load() && stale.Load() && ctx.Err() == nil {
-		return r.send(ctx, via)
-	}
-	return resp, connected.Load(), err
-}
-
-// closeIfHungUp closes a pooled connection whose server has hung up, so that nothing is written to it.
-// net/http notices that only a moment later, and then cannot say whether the request got through.
-func closeIfHungUp(conn net.Conn) bool {
-	// TLS hangs up with a message, and between two requests of HTTP/1 no other is due.
-	saysGoodbye := false
-	if secured, ok := conn.(*tls.Conn); ok {
-		conn, saysGoodbye = secured.NetConn(), secured.ConnectionState().NegotiatedProtocol != "h2"
-	}
-	socket, ok := conn.(*net.TCPConn)
-	if !ok {
-		return false
-	}
-	dead := true // Unless the socket is still open for a look.
-	if raw, err := socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { dead = hungUp(fd, saysGoodbye) })
-	}
-	if dead {
-		_ = socket.Close()
-	}
-	return dead
 }
 
 func (w *wire) lost(err error) error {

@@ -61,6 +61,7 @@ var _ = Describe("Messages", func() {
 				lines := frame.NewReader(strings.NewReader(text+"\r\n"+text), size)
 				Expect(lines.Line()).To(Equal([]byte(text)))
 				Expect(lines.Line()).To(Equal([]byte(text)))
+				text = strings.Repeat("x", size)
 				stream := ":" + text + "\r\ndata: " + text + "\r\ndata:z\r\n\r\n"
 				Expect(frame.NewReader(strings.NewReader(stream), size+2).Event()).To(Equal(frame.Event{Data: []byte(text + "\nz")}))
 			}
@@ -86,6 +87,11 @@ var _ = Describe("An event stream", func() {
 		Expect(events.Event()).Error().To(MatchError(io.EOF))
 		Expect(events.LastID).To(Equal("1"))
 		Expect(events.Retry).To(Equal(20 * time.Millisecond))
+	})
+
+	It("may end its lines in three ways, and an event is not held back for what follows a CR", func() {
+		stream := io.MultiReader(strings.NewReader("data:a\rdata:b\r\ndata:c\n\r"), iotest.ErrReader(io.ErrClosedPipe))
+		Expect(frame.NewReader(iotest.OneByteReader(stream), 100).Event()).To(Equal(frame.Event{Data: []byte("a\nb\nc")}))
 	})
 
 	It("takes posts while its client reads nothing, and sends them before the last message", func() {

@@ -14,6 +14,7 @@ import (
 
 // Reader reads lines or events.
 type Reader struct {
+	source lineEndings
 	buffer *bufio.Reader
 	limit  int
 	ctx    context.Context
@@ -26,7 +27,33 @@ type Reader struct {
 
 // NewReader returns a reader of messages of up to limit bytes.
 func NewReader(r io.Reader, limit int) *Reader {
-	return &Reader{buffer: bufio.NewReader(r), limit: limit, ctx: context.Background()}
+	reader := &Reader{source: lineEndings{from: r}, limit: limit, ctx: context.Background()}
+	reader.buffer = bufio.NewReader(&reader.source)
+	return reader
+}
+
+// lineEndings turns CR and CRLF into LF once it is on. In an event stream, all three end a line.
+type lineEndings struct {
+	from        io.Reader
+	on, afterCR bool
+}
+
+func (l *lineEndings) Read(p []byte) (int, error) {
+	n, err := l.from.Read(p)
+	if !l.on || !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
+		return n, err
+	}
+	kept := p[:0]
+	for _, c := range p[:n] {
+		switch {
+		case c == '\r':
+			kept = append(kept, '\n')
+		case c != '\n' || !l.afterCR:
+			kept = append(kept, c)
+		}
+		l.afterCR = c == '\r'
+	}
+	return len(kept), err
 }
 
 // Within makes each message arrive in a spool, and become the claim's reply once it is whole.
@@ -92,6 +119,7 @@ type Event struct {
 
 // Event returns the next event that has data.
 func (r *Reader) Event() (Event, error) {
+	r.source.on = true
 	for {
 		event, err := r.anyEvent()
 		if err != nil || len(event.Data) > 0 {

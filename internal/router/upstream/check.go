@@ -12,7 +12,6 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
-	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
 
 // A session may hold state, so a failed check does not end it. It ends only when its server has
@@ -55,11 +54,13 @@ func (s *Server) diagnose(ctx context.Context, conn *client.Conn) error {
 	defer cancel()
 	err := conn.Ping(ctx)
 	_, answered := errors.AsType[*jsonrpc.Error](err)
-	overHTTP := s.def.Type == mcpfile.HTTP
+	overHTTP := conn.Streamable()
+	// Some servers fail on a session that they have forgotten.
+	failed := overHTTP && client.StatusOf(err) >= http.StatusInternalServerError && client.KindOf(err) == 0
 	switch {
 	case err == nil, errors.Is(err, errSilent), answered && !overHTTP:
 		return nil // Some servers ignore a ping.
-	case !answered && client.KindOf(err) != client.Refused, client.StatusOf(err) == http.StatusTooManyRequests:
+	case !answered && !failed && client.KindOf(err) != client.Refused, client.StatusOf(err) == http.StatusTooManyRequests:
 	case overHTTP && s.freshWorks(ctx) && conn.Ping(ctx) != nil:
 		conn.Retire() // The session is at fault, as one that is bound to an earlier token is.
 	case !overHTTP && !errors.Is(err, client.ErrUnauthorized):

@@ -1,0 +1,69 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/saucer-mcp/saucer/internal/idle"
+	"github.com/saucer-mcp/saucer/internal/mcp/frame"
+)
+
+// startListening holds the stream on which a server with sessions speaks unasked, if it has one.
+func (s *streamable) startListening() {
+	s.deaf.Store(new(make(chan struct{})))
+	s.conn.background(s.listen)
+}
+
+func (s *streamable) listen(ctx context.Context) {
+	var lastID string
+	for pause := firstRelisten; ; pause = min(2*pause, lastRelisten) {
+		resp, err := s.openAfter(ctx, lastID)
+		wait := pause
+		if err == nil {
+			opened := time.Now()
+			events := frame.NewReader(resp.Body, MaxMessageBytes)
+			events.LastID = lastID
+			// Why it ended does not matter: the next request finds out what is wrong.
+			err = s.conn.readShared(events)
+			_ = resp.Body.Close()
+			if time.Since(opened) > pause || events.LastID != lastID {
+				pause = firstRelisten
+			}
+			lastID, wait = events.LastID, max(cmp.Or(events.Retry, pause), lingerTimeout)
+			if errors.Is(err, frame.ErrTooLarge) {
+				lastID = "" // The same message would come again.
+			}
+		} else if !mayPass(err) {
+			lastID = ""
+		}
+		if lastID == "" {
+			close(*s.deaf.Load())
+		}
+		if StatusOf(err) == http.StatusMethodNotAllowed || idle.Sleep(ctx, wait) != nil {
+			return
+		}
+		if lastID == "" {
+			s.deaf.Store(new(make(chan struct{})))
+		}
+	}
+}
+
+// awaitElsewhere is for a request that the server has only accepted. It reports whether the response came on
+// the stream that is listened to.
+func (s *streamable) awaitElsewhere(ctx context.Context, ex *Exchange) bool {
+	deaf := s.deaf.Load()
+	if deaf == nil || ex.foreign.Load() {
+		return false
+	}
+	select {
+	case reply := <-ex.reply:
+		ex.answer(reply)
+		return true
+	case <-*deaf:
+	case <-ctx.Done():
+	}
+	return false
+}

@@ -1,0 +1,82 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+)
+
+// request is one HTTP request.
+type request struct {
+	method string
+	url    *url.URL
+	header http.Header
+	body   []byte
+	// stream, if set, takes the place of body. length is its size, or -1.
+	stream io.ReadCloser
+	length int64
+	ex     *Exchange
+	// last closes the connection afterwards.
+	last bool
+}
+
+// send never sends a request twice. With an error, left is false only if no byte of it was written.
+func (r request) send(ctx context.Context, via http.RoundTripper) (resp *http.Response, left bool, err error) {
+	// net/http asks for another connection only if it wrote nothing on the one before.
+	var connected, stale atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { connected.Store(false) },
+		GotConn: func(got httptrace.GotConnInfo) {
+			if got.Reused && closeIfHungUp(got.Conn) {
+				stale.Store(true)
+			} else {
+				connected.Store(true)
+			}
+		},
+	})
+	out, err := http.NewRequestWithContext(traced, r.method, "", bytes.NewReader(r.body))
+	if err != nil {
+		return nil, false, err
+	}
+	out.URL, out.Host, out.Header, out.Close = r.url, r.header.Get("Host"), r.header, r.last
+	if r.stream != nil {
+		out.Body, out.ContentLength, out.GetBody = r.stream, r.length, nil
+	}
+	if r.header["Idempotency-Key"] != nil || r.header["X-Idempotency-Key"] != nil {
+		out.GetBody = nil // With these, net/http would send a call again that may have run.
+	}
+
+	resp, err = via.RoundTrip(out)
+	if err != nil && !connected.Load() && stale.Load() && ctx.Err() == nil {
+		return r.send(ctx, via)
+	}
+	return resp, connected.Load(), err
+}
+
+// closeIfHungUp closes a pooled connection whose server has hung up, so that nothing is written to it.
+// net/http notices that only a moment later, and then cannot say whether the request got through.
+func closeIfHungUp(conn net.Conn) bool {
+	// TLS hangs up with a message, and between two requests of HTTP/1 no other is due.
+	saysGoodbye := false
+	if secured, ok := conn.(*tls.Conn); ok {
+		conn, saysGoodbye = secured.NetConn(), secured.ConnectionState().NegotiatedProtocol != "h2"
+	}
+	socket, ok := conn.(*net.TCPConn)
+	if !ok {
+		return false
+	}
+	dead := true // Unless the socket is still open for a look.
+	if raw, err := socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { dead = hungUp(fd, saysGoodbye) })
+	}
+	if dead {
+		_ = socket.Close()
+	}
+	return dead
+}
