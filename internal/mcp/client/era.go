@@ -161,7 +161,7 @@ func (s *streamable) fallBack(ctx context.Context, offer Offer, refusal error) e
 		return s.conn.greet(ctx, offer)
 	}
 	if misplaced {
-		return advice.Errorf("%w, where neither streamable HTTP nor SSE is served: %s", refusal, advice.RightAddress)
+		return advice.Errorf("%w: %s", refusal, advice.CheckPath)
 	}
 	return refusal
 }

@@ -11,25 +11,41 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
 )
 
+// openingPatience bounds the first call's wait for the stream, since some servers send its header only with an event.
+const openingPatience = 500 * time.Millisecond
+
 // startListening holds the stream on which a server with sessions speaks unasked, if it has one.
 func (s *streamable) startListening() {
 	s.deaf.Store(new(make(chan struct{})))
-	s.conn.background(s.listen)
+	opening, opened := context.WithTimeout(s.conn.life, openingPatience)
+	s.opening.Store(new(opening.Done()))
+	s.conn.background(func(ctx context.Context) { s.listen(ctx, opened) })
 }
 
-func (s *streamable) listen(ctx context.Context) {
+// awaitListening holds a call back until the stream is open, since a server drops a question that it cannot send.
+func (s *streamable) awaitListening(ctx context.Context) {
+	if opening := s.opening.Load(); opening != nil {
+		select {
+		case <-*opening:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *streamable) listen(ctx context.Context, opened func()) {
 	var lastID string
 	for pause := firstRelisten; ; pause = min(2*pause, lastRelisten) {
 		resp, err := s.openAfter(ctx, lastID)
+		opened()
 		wait := pause
 		if err == nil {
-			opened := time.Now()
+			began := time.Now()
 			events := frame.NewReader(resp.Body, MaxMessageBytes)
 			events.LastID = lastID
 			// Why it ended does not matter: the next request finds out what is wrong.
 			err = s.conn.readShared(events)
 			_ = resp.Body.Close()
-			if time.Since(opened) > pause || events.LastID != lastID {
+			if time.Since(began) > pause || events.LastID != lastID {
 				pause = firstRelisten
 			}
 			lastID, wait = events.LastID, max(cmp.Or(events.Retry, pause), lingerTimeout)

@@ -27,6 +27,16 @@ var aboutRevision = regexp.MustCompile(`(?i)version|revision|protocol`)
 
 // discover returns the result of server/discover, if the server speaks the stateless revision.
 func (c *Conn) discover(ctx context.Context) (json.RawMessage, error) {
+	result, err := c.askDiscover(ctx)
+	refusal, ok := errors.AsType[*jsonrpc.Error](err)
+	if ok && refusal.Code == mcp.UNSUPPORTED_PROTOCOL_VERSION &&
+		slices.Contains(texts(refusal.Data, "supported"), mcp.LATEST_PROTOCOL_VERSION) {
+		return c.askDiscover(ctx) // The specification has a client try again with a revision from that list.
+	}
+	return result, err
+}
+
+func (c *Conn) askDiscover(ctx context.Context) (json.RawMessage, error) {
 	ex := c.NewExchange(mcp.MethodServerDiscover)
 	ex.greets = true
 	ex.Params = rawjson.Object{{Key: "_meta", Value: StatelessMeta(nil).JSON()}}.JSON()
@@ -76,6 +86,9 @@ func otherRevisions(refused string, err error) []string {
 		invalid = refusal.Code == mcp.INVALID_PARAMS
 	} else if status, ok := errors.AsType[*statusError](err); ok {
 		words, invalid = status.reason, status.reason == ""
+	}
+	if !slices.ContainsFunc(named, mcp.IsValidProtocolVersion) {
+		named = nil // Such a list has been seen with a mistyped year.
 	}
 	if named == nil && !invalid && !aboutRevision.MatchString(words) {
 		return nil

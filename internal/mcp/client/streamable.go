@@ -25,6 +25,8 @@ type streamable struct {
 	stray atomic.Pointer[string]
 	// deaf, if set, is closed when what the server says outside a response may no longer arrive.
 	deaf atomic.Pointer[chan struct{}]
+	// opening, if set, is closed when the stream for that has opened, or is no longer waited for.
+	opening atomic.Pointer[<-chan struct{}]
 }
 
 func newStreamable(conn *Conn, def mcpfile.Server) (*streamable, error) {
@@ -72,6 +74,9 @@ func (s *streamable) headerFor(m jsonrpc.Message, ex *Exchange) http.Header {
 }
 
 func (s *streamable) send(ctx context.Context, m jsonrpc.Message, ex *Exchange) error {
+	if ex.acts() {
+		s.awaitListening(ctx)
+	}
 	t := newTether(ctx)
 	defer t.release()
 	header := s.headerFor(m, ex)

@@ -26,7 +26,7 @@ var (
 	SetCA        = Term{`for a private CA, set "ca_file"`, remote("for a private CA, set spec.remote.caSecretRef of %s")}
 	RightAddress = Term{"name the right address in the file", remote("name the right address in spec.remote of %s")}
 	CheckOAuth   = Term{`check "oauth"`, remote("check spec.remote.oauth of %s")}
-	TrySSE       = transport(mcpfile.SSE)
+	CheckPath    = Term{"check the path", remote("check the path in spec.remote of %s")}
 	TryHTTP      = transport(mcpfile.HTTP)
 )
 
