@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -41,6 +42,8 @@ type Batch struct {
 	Caller   Caller
 	Computer Computer
 	Commands []Command
+	// Method is that of all the commands, where it is not tools/call.
+	Method mcp.MCPMethod
 	// EarlyExit skips the commands after a failure.
 	EarlyExit bool
 	// Progress, if set, receives the servers' reports, with the index of their command.
@@ -151,7 +154,8 @@ func keepOutcome(outcome *Outcome, room *replyRoom, results keeper, last bool) {
 }
 
 func (b Batch) request(i int) Request {
-	request := Request{Caller: b.Caller, Computer: b.Computer, Method: mcp.MethodToolsCall, Command: b.Commands[i]}
+	method := cmp.Or(b.Method, mcp.MethodToolsCall)
+	request := Request{Caller: b.Caller, Computer: b.Computer, Method: method, Command: b.Commands[i]}
 	if b.Progress != nil {
 		request.Client.Progress = func(report Progress) { b.Progress(i, report) }
 	}

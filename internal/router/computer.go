@@ -45,6 +45,8 @@ type purpose int
 const (
 	toCall purpose = iota
 	toList
+	// toBrowse is for lists of content, which may be an instance's own.
+	toBrowse
 )
 
 // attach returns a computer's view. The computer is not dropped before done is called.

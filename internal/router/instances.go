@@ -83,7 +83,10 @@ func (r *Router) opensEarly(id Computer, m *mount, why purpose) bool {
 	if r.opts.OnDemand || m.Type == mcpfile.Local {
 		return true
 	}
-	return why == toList && (m.Type != mcpfile.Stdio || id.Capabilities != "")
+	if why == toBrowse && slices.ContainsFunc(Kinds, m.has) {
+		return true
+	}
+	return why != toCall && (m.Type != mcpfile.Stdio || id.Capabilities != "")
 }
 
 func (r *Router) instanceOf(id Computer, m *mount, own instances) *server {

@@ -19,6 +19,7 @@ const complete = "complete"
 
 var (
 	errNoResult       = errors.New("its reply is not a tool's result; the command may have run")
+	errUnfinished     = errors.New("it had begun, and was not called again to finish; the command may have run")
 	errNobodyToAnswer = fmt.Errorf("the tool stopped with %q, and a batch has nobody to answer it", InputRequired)
 )
 

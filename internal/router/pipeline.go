@@ -25,8 +25,8 @@ type Request struct {
 	ID       string
 	Caller   Caller
 	Computer Computer
-	// Method is any of MCP's. For one other than tools/call, the command's Namespace names the server and
-	// its Parameters are the request's params.
+	// Method is any of MCP's. For one other than tools/call, the command's Parameters are the request's params,
+	// and its ToolName is only for the record. Unless they name a resource or a prompt, Namespace names the server.
 	Method mcp.MCPMethod
 	Command
 	// FromMCPClient says that the caller sees the tools as one flat list, and can answer a tool that asks.
@@ -82,11 +82,24 @@ type target struct {
 	attached
 	// tool is nil for a method other than tools/call.
 	tool *upstream.Tool
+	// item is set for a request about a resource or a prompt, and params are then what the server gets.
+	// labelled says that the caller named it as the router lists it.
+	item     item
+	params   json.RawMessage
+	labelled bool
 	// unheard are the earlier entries that have never answered, and so may have the tool too.
 	unheard []*mount
 	// own answers for the router, which lists the tool under the namespace listedUnder.
 	own         func(context.Context) (json.RawMessage, error)
 	listedUnder string
+}
+
+// argumentsOf returns what the server gets of a request, before any secret is added.
+func (t target) argumentsOf(request *Request) json.RawMessage {
+	if t.params != nil {
+		return t.params
+	}
+	return request.arguments()
 }
 
 // Do resolves, admits, sends, classifies and records one command.
@@ -182,16 +195,24 @@ func (r *Router) resolve(ctx context.Context, request *Request, servers view) (t
 	switch {
 	case err != nil:
 		return target{}, err
-	case request.Method != mcp.MethodToolsCall && request.Namespace == "":
-		return target{}, invalidf("%s needs a namespace", request.Method)
 	case request.Method != mcp.MethodToolsCall:
-		return target{attached: servers[0]}, nil
+		return r.findForMethod(ctx, request, servers)
 	case request.transfer != nil:
 		return r.findForTransfer(ctx, request, servers)
 	case request.FromMCPClient:
 		return r.findFlat(ctx, request, servers)
 	}
 	return r.findByKey(ctx, request, servers)
+}
+
+func (r *Router) findForMethod(ctx context.Context, request *Request, servers view) (target, error) {
+	if asked := subjectOf(request.Method, rawjson.ParseObject(request.arguments())); asked.kind != nil {
+		return r.findContent(ctx, request, servers, asked)
+	}
+	if request.Namespace == "" {
+		return target{}, invalidf("%s needs a namespace", request.Method)
+	}
+	return target{attached: servers[0]}, nil
 }
 
 // admit decides whether a command may be sent to its target.
@@ -205,6 +226,9 @@ func (r *Router) admit(ctx context.Context, request *Request, to target) error {
 		return err
 	}
 	request.admittedUnder = r.Policy()
+	if err := r.admitItem(request, to); err != nil {
+		return err
+	}
 	return r.obey(ctx, request, to)
 }
 
@@ -230,7 +254,8 @@ func (r *Router) send(ctx context.Context, request *Request, to target) (reply j
 	call := upstream.Call{
 		Method:         request.Method,
 		Tool:           to.tool,
-		Arguments:      request.arguments(),
+		Arguments:      to.argumentsOf(request),
+		Harmless:       to.item.kind != nil && request.Client.Answers == nil,
 		Timeout:        to.Timeout,
 		ConnectTimeout: to.ConnectTimeout,
 		MaxConcurrency: to.MaxConcurrency,
@@ -252,7 +277,7 @@ func (r *Router) send(ctx context.Context, request *Request, to target) (reply j
 	if refusal := request.refusalForRule(reply); refusal != nil {
 		return nil, refusal
 	}
-	return to.secrets.Reply(reply), err
+	return to.secrets.Reply(r.forCaller(request, to, reply)), err
 }
 
 // takeQuota comes before a request waits for the entry's server.
@@ -287,6 +312,8 @@ func classify(request *Request, to target, reply json.RawMessage, err error) Out
 
 	members := rawjson.ParseObject(reply)
 	switch kind := resultType(members); {
+	case kind == string(InputRequired) && !request.FromMCPClient && upstream.Postponed(reply) != nil:
+		return outcome.failed(UnknownOutcome, to.describe(errUnfinished))
 	case kind == string(InputRequired) && !request.FromMCPClient:
 		return outcome.failed(InputRequired, to.describe(errNobodyToAnswer))
 	case kind == string(InputRequired):

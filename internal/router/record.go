@@ -86,10 +86,11 @@ type Record struct {
 	Method   mcp.MCPMethod
 	Caller   Caller
 	Computer Computer
-	// Asked is the tool's name as the caller gave it.
+	// Asked is the name of the tool or the prompt, or the resource's URI, as the caller gave it.
 	Asked  string
 	CallID *string
-	// Agent, Server and Tool are names from the file and from a server's list, or else empty.
+	// Agent, Server and Tool are names from the file and from a server's list, or else empty. For a method
+	// other than tools/call, Tool is that method, as it is to rules.
 	Agent, Server, Tool string
 
 	// Lease is the name of its holder. Rule is the one that decided it, and Approver who answered for that.
@@ -139,6 +140,9 @@ func (r *Router) begin(request *Request) *openRecord {
 		CallID:   request.CallID,
 		Started:  time.Now(),
 	}}
+	if request.Method != mcp.MethodToolsCall {
+		record.Asked = r.secrets.For("").Text(record.Asked)
+	}
 	record.Caller.Identity = r.podOf(request.Caller)
 	inForce := r.Policy()
 	record.contents = r.opts.Contents || inForce != nil && inForce.FullAudit
@@ -165,6 +169,8 @@ func (r *Router) end(record *openRecord, request *Request, outcome Outcome) {
 	}
 	if outcome.target.tool != nil {
 		record.Tool = outcome.target.tool.Name
+	} else if request.Method != mcp.MethodToolsCall {
+		record.Tool = string(request.Method)
 	}
 	if record.contents {
 		record.Result, record.Error = outcome.Value, outcome.Error

@@ -68,7 +68,10 @@ func (request *Request) call(to target) policy.Call {
 		name = to.tool.Name
 	}
 	call := to.callTo(name, request.Caller)
-	call.Arguments = request.arguments()
+	call.Arguments = to.argumentsOf(request)
+	if to.item.kind == Resources {
+		_, call.Arguments = to.item.use()
+	}
 	if len(to.secrets.values) > 0 {
 		call.Arguments = rawjson.ParseObject(call.Arguments).Without(to.secrets.has).JSON()
 	}

@@ -52,7 +52,9 @@ type mount struct {
 	category mcpfile.Category
 	root     rootKey
 	// place tells the entry from the others of its root, in every version of the file.
-	place    string
+	place string
+	// label is in the names of its resources and prompts.
+	label    string
 	identity identity
 	shared   *server
 	secrets  secrets
@@ -86,6 +88,7 @@ func newTable(file *mcpfile.File, old *table, poolOf func(mcpfile.Server) *lease
 					name := toolKey(category, entry.Namespace)
 					namesakes[name]++
 					m.place = fmt.Sprint(namesakes[name], " ", name)
+					m.label = m.labelAmong(built.mounts)
 					m.offer = mcpfile.Offer{Namespace: m.Namespace, Category: category, Tools: m.Tools}
 					m.offer.AlsoActs = category == mcpfile.DataCollection && slices.ContainsFunc(declared.Action, m.sameServer)
 					built.mounts = append(built.mounts, m)

@@ -19,7 +19,8 @@ import (
 
 var complete = json.RawMessage(`"complete"`)
 
-func (s *service) callTool(ctx context.Context, r *server.Request) (json.RawMessage, error) {
+// call takes a request through the pipeline.
+func (s *service) call(ctx context.Context, r *server.Request) (json.RawMessage, error) {
 	computer, logLevel := s.settings()
 	call, err := newCall(r, computer, logLevel)
 	if err != nil {
@@ -38,11 +39,14 @@ func (s *service) callTool(ctx context.Context, r *server.Request) (json.RawMess
 	if err != nil || reply.Reason == router.InputRequired {
 		return reply.Value, err
 	}
-	// The stateless revision requires both members.
+	// The stateless revision requires these members.
 	members := reply.Members
-	if members.Get("content") == nil {
+	switch {
+	case r.Method == mcp.MethodResourcesRead:
+		members = withCacheHints(members)
+	case r.Method == mcp.MethodToolsCall && members.Get("content") == nil:
 		members = members.With("content", rawjson.List(nil))
-	} else if members.Get("resultType") != nil {
+	case members.Get("resultType") != nil:
 		return reply.Value, nil
 	}
 	return members.With("resultType", complete).JSON(), nil
@@ -74,11 +78,12 @@ func newCall(r *server.Request, computer router.Computer, logLevel string) (rout
 		Caller:        callerOf(r.Carrier, r.Meta),
 		Computer:      computer,
 		Method:        r.Method,
-		Command:       router.Command{ToolName: r.Params.Text("name"), Parameters: r.Params.Get("arguments")},
+		Command:       commandIn(r.Method, r.Params),
 		FromMCPClient: true,
 		Connected:     r.Connected,
 	}
-	if arguments := rawjson.View(call.Parameters); call.ToolName == "" || arguments.Type != gjson.Null && !arguments.IsObject() {
+	arguments := rawjson.View(call.Parameters)
+	if r.Method == mcp.MethodToolsCall && (call.ToolName == "" || arguments.Type != gjson.Null && !arguments.IsObject()) {
 		return call, jsonrpc.Errorf(mcp.INVALID_PARAMS, `tools/call takes "name", a string, and "arguments", an object`)
 	}
 	if key, repeated := r.Params.Repeats(); repeated {
@@ -107,6 +112,14 @@ func newCall(r *server.Request, computer router.Computer, logLevel string) (rout
 		}
 	}
 	return call, checkLogLevel(logLevel)
+}
+
+func commandIn(method mcp.MCPMethod, params rawjson.Object) router.Command {
+	if method == mcp.MethodToolsCall {
+		return router.Command{ToolName: params.Text("name"), Parameters: params.Get("arguments")}
+	}
+	subject := params.Only("uri", "name", "arguments", "ref", "argument", "context")
+	return router.Command{ToolName: router.NameIn(method, params), Parameters: subject.JSON()}
 }
 
 // isBetweenPeers picks the keys of _meta that are about one connection, and so end at the router.

@@ -3,6 +3,7 @@ package mcpdoor
 import (
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -19,8 +20,11 @@ func putOnRecord(rt *router.Router, computer router.Computer, carrier *http.Requ
 	params := rawjson.ParseObject(m.Params)
 	batch := router.Batch{Computer: computer, Caller: callerOf(carrier, rawjson.ParseObject(params.Get("_meta")))}
 	unread := m.IsResponse() && m.Result == nil && m.Error == nil
-	if unread || m.Method == mcp.MethodToolsCall {
-		batch.Commands = []router.Command{{ToolName: params.Text("name"), Parameters: params.Get("arguments")}}
+	switch {
+	case unread:
+		batch.Commands = []router.Command{commandIn(mcp.MethodToolsCall, params)}
+	case slices.Contains(commands, m.Method):
+		batch.Method, batch.Commands = m.Method, []router.Command{commandIn(m.Method, params)}
 	}
 	rt.Refuse(batch, reasonOf(cause), cause)
 }

@@ -3,6 +3,7 @@ package mcpdoor
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -16,7 +17,7 @@ import (
 // maxRounds bounds how often a stateless server may come back with questions during one call.
 const maxRounds = 16
 
-// callForSession calls a tool for a client of the earlier era, whatever the server's era is. A
+// callForSession makes a request for a client of the earlier era, whatever the server's era is. A
 // stateless server ends a call to ask something, where such a client expects a request.
 func (s *service) callForSession(ctx context.Context, r *server.Request, call router.Request) (json.RawMessage, error) {
 	for range maxRounds {
@@ -35,19 +36,27 @@ func (s *service) callForSession(ctx context.Context, r *server.Request, call ro
 		// The questions stay for as long as a person takes over them.
 		claim := budget.From(ctx)
 		if len(reply.Value) > budget.Small && !claim.Hold(len(reply.Value)) {
-			return router.ErrorReply("the tool stopped to ask something, and the router has no room for its questions"), nil
+			return failure(r, "the server stopped to ask something, and the router has no room for its questions")
 		}
 		claim.Settle()
 		call.Client.Answers = members.Only("requestState")
 		if questions := rawjson.ParseObject(members.Get("inputRequests")); questions != nil {
 			answers, err := askAll(ctx, call.Client, questions)
 			if err != nil {
-				return router.ErrorReply(err.Error()), nil
+				return failure(r, err.Error())
 			}
 			call.Client.Answers = call.Client.Answers.With("inputResponses", answers)
 		}
 	}
-	return router.ErrorReply(fmt.Sprintf("the tool still wanted more input after %d rounds", maxRounds)), nil
+	return failure(r, fmt.Sprintf("the server still wanted more input after %d rounds", maxRounds))
+}
+
+// failure is a result for a tool, so that the model learns of it.
+func failure(r *server.Request, cause string) (json.RawMessage, error) {
+	if r.Method == mcp.MethodToolsCall {
+		return router.ErrorReply(cause), nil
+	}
+	return nil, errors.New(cause)
 }
 
 // asText drops structured content that the earlier era has no place for. Where the result has nothing

@@ -36,6 +36,9 @@ func dropScreenshotSchemas(definitions []json.RawMessage) {
 // do runs a call, and leaves of a screenshot what the client needs.
 func (s *service) do(ctx context.Context, r *server.Request, call router.Request) (router.Outcome, error) {
 	outcome := s.router.Do(ctx, call)
+	if r.Method != mcp.MethodToolsCall {
+		return contentReply(r, outcome)
+	}
 	if outcome.IsScreenshot() && outcome.Value != nil && !s.keepsDataURI(r) {
 		outcome.Members = outcome.Members.Except("structuredContent")
 		outcome.Value = outcome.Members.JSON()

@@ -52,7 +52,7 @@ func (s stateSeal) open(text, owner string) (state json.RawMessage, ok bool) {
 	return nil, false
 }
 
-// callSealed is callTool for a stateless client of one of the policy's callers, which carries the state
+// callSealed is call for a stateless client of one of the policy's callers, which carries the state
 // from one round to the next.
 func (s *service) callSealed(ctx context.Context, r *server.Request) (json.RawMessage, error) {
 	computer, _ := s.settings()
@@ -64,7 +64,7 @@ func (s *service) callSealed(ctx context.Context, r *server.Request) (json.RawMe
 		}
 		r.Params = r.Params.With(requestState, state)
 	}
-	result, err := s.callTool(ctx, r)
+	result, err := s.call(ctx, r)
 	if members := rawjson.ParseObject(result); hasState(members) {
 		result = members.With(requestState, s.seal.close(members.Get(requestState), computer.Owner)).JSON()
 	}

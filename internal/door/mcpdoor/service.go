@@ -3,7 +3,6 @@ package mcpdoor
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,14 +18,24 @@ import (
 
 // capabilities tell a router in front of this one whether the end of its session loses any state.
 func (s *service) capabilities() json.RawMessage {
-	const usual = `"tools":{"listChanged":true},"logging":{}`
+	// Servers come and go, so the router declares all that any of them may have.
+	const usual = `"tools":{"listChanged":true},"logging":{},"completions":{},` +
+		`"resources":{"listChanged":true,"subscribe":true},"prompts":{"listChanged":true}`
 	if computer, _ := s.settings(); s.router.Resets(computer) {
 		return json.RawMessage("{" + usual + "}")
 	}
 	return json.RawMessage("{" + usual + `,"experimental":{"dev.saucer/state":{"scope":"none"}}}`)
 }
 
-var empty = json.RawMessage("{}")
+var (
+	empty   = json.RawMessage("{}")
+	private = json.RawMessage(`"private"`)
+)
+
+// commands are the methods that take the pipeline.
+var commands = []mcp.MCPMethod{
+	mcp.MethodToolsCall, mcp.MethodResourcesRead, mcp.MethodPromptsGet, mcp.MethodCompletionComplete,
+}
 
 // service is a computer as one client sees it.
 type service struct {
@@ -55,31 +64,43 @@ func (s *service) Serve(ctx context.Context, r *server.Request) (json.RawMessage
 	switch {
 	case s.lost:
 		return nil, server.ErrStateLost
-	case r.Method == mcp.MethodToolsCall && r.Stateless && s.caller.Proof != "":
+	case slices.Contains(commands, r.Method) && r.Stateless && s.caller.Proof != "":
 		return s.callSealed(ctx, r)
-	case r.Method == mcp.MethodToolsCall:
-		return s.callTool(ctx, r)
+	case slices.Contains(commands, r.Method):
+		return s.call(ctx, r)
 	case r.Method == mcp.MethodToolsList:
 		return s.listTools(ctx, r)
+	case listedBy(r.Method) != nil:
+		return s.listContent(ctx, r, listedBy(r.Method))
 
 	case r.Stateless && r.Method == mcp.MethodServerDiscover:
 		// Strings always encode.
 		revisions, _ := json.Marshal(mcp.ValidProtocolVersions)
-		return cacheable(rawjson.Object{{Key: "supportedVersions", Value: revisions}, {Key: "capabilities", Value: s.capabilities()}}), nil
+		return cacheable(s.greeting(ctx, r).With("supportedVersions", revisions)), nil
 	case r.Stateless && r.Method == mcp.MethodSubscriptionsListen:
 		return s.subscribe(ctx, r), nil
 
 	case !r.Stateless && r.Method == mcp.MethodInitialize:
-		return s.initialize(r), nil
+		return s.initialize(ctx, r), nil
 	case !r.Stateless && r.Method == mcp.MethodPing:
 		return empty, nil
 	case !r.Stateless && r.Method == mcp.MethodSetLogLevel:
 		return empty, s.setLogLevel(r.Params.Text("level"))
 	}
-	return nil, jsonrpc.Errorf(mcp.METHOD_NOT_FOUND, "there is no method %.100q here: the router serves tools", r.Method)
+	return nil, jsonrpc.Errorf(mcp.METHOD_NOT_FOUND, "there is no method %.100q here", r.Method)
 }
 
-func (s *service) initialize(r *server.Request) json.RawMessage {
+// greeting is what the handshakes of both eras say.
+func (s *service) greeting(ctx context.Context, r *server.Request) rawjson.Object {
+	greeting := rawjson.Object{{Key: "capabilities", Value: s.capabilities()}}
+	computer, _ := s.settings()
+	if instructions := s.router.Instructions(ctx, callerOf(r.Carrier, nil), computer); instructions != "" {
+		greeting = greeting.With("instructions", rawjson.String(instructions))
+	}
+	return greeting
+}
+
+func (s *service) initialize(ctx context.Context, r *server.Request) json.RawMessage {
 	s.needsDataURI.Store(needsDataURI(r.Params.Get("clientInfo")))
 	// Roots are left out: a server asks for them outside of any call, and they name the client's files.
 	if answers := rawjson.ParseObject(r.Params.Get("capabilities")).Only("sampling", "elicitation"); answers != nil {
@@ -87,8 +108,8 @@ func (s *service) initialize(r *server.Request) json.RawMessage {
 		s.computer.Capabilities = string(answers.JSON())
 		s.mu.Unlock()
 	}
-	return fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"serverInfo":%s}`,
-		mcp.NegotiateLegacyVersion(r.Params.Text("protocolVersion")), s.capabilities(), version.Implementation())
+	revision := rawjson.String(mcp.NegotiateLegacyVersion(r.Params.Text("protocolVersion")))
+	return s.greeting(ctx, r).With("protocolVersion", revision).With("serverInfo", version.Implementation()).JSON()
 }
 
 func checkLogLevel(level string) error {
@@ -125,10 +146,6 @@ func (s *service) Close() {
 // cacheable completes a stateless result that says how long it may be kept: not at all, since
 // servers come and go.
 func cacheable(result rawjson.Object) json.RawMessage {
-	return append(result,
-		rawjson.Member{Key: "resultType", Value: complete},
-		rawjson.Member{Key: "ttlMs", Value: json.RawMessage("0")},
-		rawjson.Member{Key: "cacheScope", Value: json.RawMessage(`"private"`)},
-		rawjson.Member{Key: "_meta", Value: rawjson.Object{{Key: mcp.MetaKeyServerInfo, Value: version.Implementation()}}.JSON()},
-	).JSON()
+	meta := rawjson.ParseObject(result.Get("_meta")).With(mcp.MetaKeyServerInfo, version.Implementation())
+	return withCacheHints(result).With("resultType", complete).With("_meta", meta.JSON()).JSON()
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"github.com/saucer-mcp/saucer/internal/router"
@@ -21,16 +22,21 @@ const (
 func appendLine(out []byte, r *router.Record, traceID string) []byte {
 	out = r.Started.UTC().AppendFormat(append(out, `{"time":"`...), time.RFC3339Nano)
 	out = append(out, `","msg":"command"`...)
+	tool, name := r.Asked, ""
+	if r.Method != mcp.MethodToolsCall {
+		tool, name = string(r.Method), r.Asked
+	}
 	for _, field := range [...]struct{ key, text string }{
 		{"id", r.ID}, {"door", string(r.Caller.Door)}, {"caller", r.Caller.Name},
 		{"subject", r.Caller.Subject}, {"pod", r.Caller.Pod}, {"namespace", r.Caller.Namespace},
 		{"address", r.Caller.Address}, {"client", r.Caller.Client}, {"task", r.Caller.Task},
 		{"agent", r.Computer.Agent}, {"root", r.Computer.Root}, {"process", r.Computer.Process}, {"lease", r.Lease},
-		{"server", r.Server}, {"tool", r.Asked}, {"status", string(r.Status)}, {"reason", string(r.Reason)},
+		{"server", r.Server}, {"tool", tool}, {"status", string(r.Status)}, {"reason", string(r.Reason)},
 		{"rule", r.Rule}, {"approver", r.Approver.Name}, {"approver_subject", r.Approver.Subject}, {"trace_id", traceID},
 	} {
 		out = appendField(out, field.key, field.text, maxNameBytes)
 	}
+	out = appendField(out, "name", name, maxContentBytes)
 	if r.CallID != nil {
 		out = appendField(out, "call_id", *r.CallID, maxNameBytes)
 	}

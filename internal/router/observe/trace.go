@@ -122,7 +122,7 @@ func (s *span) Record(r *router.Record) {
 	s.observer.record(r, router.Trace(s.onward))
 	if s.IsRecording() {
 		tool := ""
-		if r.Tool != "" {
+		if r.Tool != "" && r.Tool != string(r.Method) {
 			tool = strings.Clone(cut(r.Tool, maxToolBytes))
 			s.SetName(string(r.Method) + " " + tool)
 		}

@@ -34,6 +34,8 @@ type Decision struct {
 	Approvers []string
 	// ByArguments says that the deciding rule had to read the arguments: other ones might not have matched it.
 	ByArguments bool
+	// Failed says that the rule could not be evaluated, and denies for that reason.
+	Failed bool
 }
 
 // Compile checks a file, and prepares its rules. A fault of the file is a *FieldError.
@@ -102,6 +104,7 @@ func (p *Policy) decide(call Call) (decision Decision, passed []*condition) {
 		switch result, err := e.run(c); {
 		case err != nil:
 			decision = c.failed(err)
+			decision.Failed = true
 		case result == matches:
 			decision = c.decision
 		default:

@@ -41,6 +41,8 @@ type Call struct {
 	MaxConcurrency int
 	// Harmless allows sending the call again when its outcome is unknown.
 	Harmless bool
+	// OnlyLooks is for a listing. It leaves no state, and the news of lost state is left for a command to get.
+	OnlyLooks bool
 	// Once is set for an action of a keyed batch.
 	Once   *client.Once
 	Client Client
@@ -63,12 +65,8 @@ func (e timeoutError) Unwrap() error {
 	return advice.Errorf("the call reached %s, and timed out after %s", advice.Timeout, time.Duration(e))
 }
 
-// Call makes a request and returns the server's result as it arrived. It sends the call again
-// only where the server provably has not acted on it, or where it is harmless.
-func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, call.Timeout, timeoutError(call.Timeout))
-	defer cancel()
-
+// round gets one reply to a call.
+func (s *Server) round(ctx context.Context, call Call) (json.RawMessage, error) {
 	began, patience := time.Now(), &grace{length: call.ConnectTimeout}
 	for repeats := 0; ; {
 		conn, result, sent, err := s.try(ctx, call, began, patience)
@@ -119,7 +117,7 @@ func (s *Server) try(ctx context.Context, call Call, began time.Time, patience *
 	if s.opts.Own && conn.Hello().StateScope() == "server" {
 		return nil, nil, false, errCannotReset
 	}
-	stateful := s.opts.Own || s.opts.Leased
+	stateful := (s.opts.Own || s.opts.Leased) && !call.OnlyLooks
 	if stateful {
 		if call.run, err = s.continuity.check(conn, began); err != nil {
 			return nil, nil, false, err

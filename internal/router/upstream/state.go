@@ -4,8 +4,12 @@ import (
 	"context"
 	"time"
 
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+
 	"github.com/saucer-mcp/saucer/internal/idle"
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
+	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 )
 
 // Phase sums up a server's State.
@@ -52,7 +56,32 @@ type Identity struct {
 	// StateScope and TakesTransfers are those of client.Hello.
 	StateScope     string
 	TakesTransfers bool
+	// Capabilities are JSON, and Instructions are for a model.
+	Capabilities, Instructions string
 }
+
+func identityOf(conn *client.Conn) Identity {
+	hello := conn.Hello()
+	return Identity{
+		Name:           hello.Name,
+		Version:        hello.Version,
+		Protocol:       hello.Protocol,
+		Resettable:     conn.Isolated(),
+		StateScope:     hello.StateScope(),
+		TakesTransfers: hello.TakesTransfers(),
+		Capabilities:   string(hello.Capabilities),
+		Instructions:   rawjson.ParseObject(hello.Result).Text("instructions"),
+	}
+}
+
+// Declares reports whether the server has a capability, such as "prompts" or "resources.subscribe".
+func (id Identity) Declares(capability string) bool {
+	declared := gjson.Get(id.Capabilities, capability)
+	return declared.IsObject() || declared.Type == gjson.True
+}
+
+// Stateless reports whether the revision in use has no initialize.
+func (id Identity) Stateless() bool { return mcp.IsModernProtocol(id.Protocol) }
 
 // State returns the server's present state.
 func (s *Server) State() *State { return s.state.Load() }

@@ -91,14 +91,12 @@ func (s *Server) listed(conn *client.Conn, definitions []json.RawMessage) {
 
 // offer publishes a connection that is ready for calls.
 func (s *Server) offer(conn *client.Conn, tools *Catalog) {
-	hello := conn.Hello()
 	s.publish(func(next *State) {
 		if !tools.equal(next.Tools) {
 			next.Tools = tools
 		}
 		next.Phase, next.Tried, next.Listed = Ready, true, true
-		next.Identity = Identity{Name: hello.Name, Version: hello.Version, Protocol: hello.Protocol, Resettable: conn.Isolated()}
-		next.Identity.StateScope, next.Identity.TakesTransfers = hello.StateScope(), hello.TakesTransfers()
+		next.Identity = identityOf(conn)
 		next.conn = conn
 	})
 }
