@@ -28,6 +28,7 @@ var answerFlags = []struct {
 }{
 	{importing.Address, "address of a phone, or of a computer's VNC server: `NAMESPACE=HOST[:PORT]`", "the device's address"},
 	{importing.Image, "run a server from an image: `NAMESPACE=IMAGE`", "an image"},
+	{importing.Entrypoint, "the program that the image of a docker run starts: `NAMESPACE=COMMAND`", "its command"},
 	{importing.URL, "reach a server at a URL: `NAMESPACE=URL`", "a URL"},
 	{importing.Set, "value of a variable that is no secret: `VARIABLE=VALUE`", "its value"},
 	{importing.Skip, "leave out the server of this `NAMESPACE`", `"skip"`},
@@ -37,8 +38,8 @@ func newImportCommand(flags *cluster.Flags) *cobra.Command {
 	var name string
 	cmd := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Print the resources that route as an mcp.yaml does",
-		Long: `Print the resources that route as an mcp.yaml does. No cluster is needed.
+		Short: "Print the resources that route as an mcp.yaml or an mcpServers file does",
+		Long: `Print the resources that route as an mcp.yaml does, or an MCP client's list of servers. No cluster is needed.
 
 Secrets become references, and standard error has the commands that create them. What the file does
 not say is asked for on a terminal, and is otherwise given by flags.`,

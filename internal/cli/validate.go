@@ -41,7 +41,7 @@ func newValidateCommand(own upstream.Locals) *cobra.Command {
 	var f validateFlags
 	cmd := &cobra.Command{
 		Use:   "validate [FILE] [--policy FILE]",
-		Short: "Check an mcp.yaml or a policy, without connecting to anything",
+		Short: "Check an mcp.yaml, an mcpServers file or a policy, without connecting to anything",
 		Example: `  saucer validate mcp.yaml --policy policy.yaml
   saucer validate --policy policy.yaml --caller ci --tool workspace_write --arguments '{"path":"a"}' --expect Deny`,
 		Args: cobra.MaximumNArgs(1),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -143,7 +144,7 @@ func (e *listEntry) readOAuth(f field) {
 		switch {
 		case isNull(setting.value):
 		case key == "clientid":
-			o.ClientID = e.headerValue(value)
+			o.ClientID = e.headerValue(setting)
 		case key == "clientsecret":
 			o.ClientSecret = e.headerValue(value)
 		case key == "token":
@@ -207,7 +208,8 @@ var notPrefix = regexp.MustCompile(`[^A-Za-z0-9-]+`)
 // ownPrefix keeps the servers' tools apart, as the clients do. It fits the 32 bytes that a profile allows.
 func (e *listEntry) ownPrefix() string {
 	const longest, beforeSum = 30, 21
-	name := strings.Trim(notPrefix.ReplaceAllString(e.Namespace, "_"), "_")
+	// A registry's name opens with its publisher, as in "io.github.team/files".
+	name := strings.Trim(notPrefix.ReplaceAllString(path.Base(e.Namespace), "_"), "_")
 	if name == "" || len(name) > longest || e.list.prefixes[name] {
 		name = fmt.Sprintf("%.*s-%08x", beforeSum, cmp.Or(name, "server"), crc32.ChecksumIEEE([]byte(e.Namespace)))
 	}

@@ -12,8 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Folders are the variables by which a list names directories of its user's machine.
-var Folders = []string{
+// folders are the variables by which a list names directories of its user's machine.
+var folders = []string{
 	"workspaceFolder", "workspaceRoot", "workspaceFolderBasename", "userHome", "cwd",
 	"CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "extensionPath", "workspacePath",
 }
@@ -29,7 +29,7 @@ var (
 
 // substitute returns what a reference stands for. One without a value makes the server unavailable.
 func (e *listEntry) substitute(f field, reference string) (value string, set bool) {
-	use := Use{Namespace: e.Namespace, Key: keyOf[foldKey(f.key)]}
+	use := Use{Namespace: e.Namespace, Key: cmp.Or(keyOf[foldKey(f.key)], f.key)}
 	if use.Key == "args" {
 		use.Key = "start_args"
 	} else if use.Key == "httpUrl" {
@@ -91,8 +91,9 @@ func (e *listEntry) setsVariable(name string) bool {
 
 func (e *listEntry) valueOf(use Use) (string, bool) {
 	name := use.Variable()
+	use.IsFolder = slices.Contains(folders, name)
 	// A template's envFile is on this machine, unlike its other paths.
-	if !slices.Contains(Folders, name) || e.resolve != nil && (!e.template || use.Key != "envFile") {
+	if !use.IsFolder || e.resolve != nil && (!e.template || use.Key != "envFile") {
 		return e.lookUp(use)
 	}
 	switch name {

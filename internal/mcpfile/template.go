@@ -17,6 +17,8 @@ type Use struct {
 	Reference string
 	// Default, unless nil, stands in where the variable is empty or not set. Only a list can give one.
 	Default *string
+	// IsFolder is set where a list names a directory of its user's machine, such as ${workspaceFolder}.
+	IsFolder bool
 }
 
 // Variable is the variable's name.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
+	"github.com/saucer-mcp/saucer/internal/mcpfile/credential"
 )
 
 // Flag is a kind of answer, by the name of the flag that gives it.
@@ -14,11 +15,12 @@ type Flag string
 
 // The kinds of answer.
 const (
-	Address Flag = "address"
-	Image   Flag = "image"
-	URL     Flag = "url"
-	Set     Flag = "set"
-	Skip    Flag = "skip"
+	Address    Flag = "address"
+	Image      Flag = "image"
+	Entrypoint Flag = "entrypoint"
+	URL        Flag = "url"
+	Set        Flag = "set"
+	Skip       Flag = "skip"
 )
 
 // Answer is a flag and its subject: a variable, a namespace, or NAMESPACE@LINE for one of several
@@ -116,7 +118,11 @@ var standIns = map[string]string{"type": "http", "reset": "false", "host": "unkn
 
 // resolve defers the variables that a Secret can stand for, and asks for the others.
 func (c *conversion) resolve(use mcpfile.Use) (string, bool) {
-	if slices.Contains([]string{"auth", "headers", "secret_arguments", "env"}, use.Key) {
+	if value, settled := c.resolveWithoutAsking(use); settled {
+		return value, true
+	}
+	secretKeys := []string{"auth", "headers", "secret_arguments", "env", "oauth", "client_secret", "private_key"}
+	if slices.Contains(secretKeys, use.Key) {
 		return mcpfile.Defer(use.Reference), true
 	}
 	if value, ok := c.answer(Set, use.Variable()); ok {
@@ -132,4 +138,23 @@ func (c *conversion) resolve(use mcpfile.Use) (string, bool) {
 		return standIn, true
 	}
 	return "1", true
+}
+
+// resolveWithoutAsking settles the variables of a client's list that have a value to fall back on.
+func (c *conversion) resolveWithoutAsking(use mcpfile.Use) (value string, settled bool) {
+	name := use.Variable()
+	var fallback string
+	switch {
+	case use.IsFolder:
+		value, fallback = "/tmp", "/tmp, which starts empty in a pod"
+	case use.Default != nil && (*use.Default != "" || !credential.IsName(name)):
+		value, fallback = *use.Default, "its default"
+	default:
+		return "", false
+	}
+	if answer, ok := c.answer(Set, name); ok {
+		return answer, true
+	}
+	c.notef(nil, "the variable %s becomes %s; --set %s=VALUE gives it another value", name, fallback, name)
+	return value, true
 }

@@ -41,7 +41,7 @@ func (c *conversion) container(s *server, image string) v1alpha1.MCPServerSpec {
 		c.program(s, &spec)
 		return spec
 	}
-	c.leaveOut(s, "the pod's gate checks a token of its own, so the image's server must answer without credentials", "auth", "headers", "ca_file")
+	c.leaveOut(s, "the pod's gate checks a token of its own, so the image's server must answer without credentials", "auth", "headers", "oauth", "ca_file")
 	c.leaveOut(s, "the image's entrypoint starts the server", "start_args")
 	if s.URL == "" {
 		c.notef(s.Server, "the image must serve MCP on port 8000, unless you set container.port")
@@ -84,7 +84,7 @@ func (c *conversion) program(s *server, spec *v1alpha1.MCPServerSpec) {
 			words[i] = render.AsText(word)
 			continue
 		}
-		name, source := taken.claim(fmt.Sprint("SAUCER_ARG_", i), maxLabel), fmt.Sprintf(`item %d of "start_args"`, i)
+		name, source := taken.claim(fmt.Sprint("SAUCER_ARG_", i), maxLabel), fmt.Sprintf("item %d of %s", i, s.argumentsKey())
 		if i == 0 {
 			source = `"command"`
 		}
@@ -92,7 +92,7 @@ func (c *conversion) program(s *server, spec *v1alpha1.MCPServerSpec) {
 		words[i] = "$(" + name + ")"
 	}
 	spec.Container.Transport, spec.Container.Command, spec.Container.Args = v1alpha1.TransportStdio, words[:1], words[1:]
-	c.within(s.Server, `the number of "start_args"`, len(s.StartArgs), 0, maxArgs)
+	c.within(s.Server, "the number of "+s.argumentsKey(), len(s.StartArgs), 0, maxArgs)
 	c.within(s.Server, "the number of its variables", len(spec.Env), 0, maxEnv)
 
 	if path.IsAbs(s.Cwd) {
@@ -100,6 +100,14 @@ func (c *conversion) program(s *server, spec *v1alpha1.MCPServerSpec) {
 	} else {
 		c.leaveOut(s, "it is no absolute path of a Linux image, so the image's own working directory applies", "cwd")
 	}
+}
+
+// argumentsKey is what the server's own file calls its arguments.
+func (s *server) argumentsKey() string {
+	if s.Listed {
+		return `"args"`
+	}
+	return `"start_args"`
 }
 
 func fromSecret(name string, ref *v1alpha1.SecretKey) v1alpha1.EnvVar {

@@ -115,11 +115,26 @@ func (c *conversion) entry(from *mcpfile.Server, name string) v1alpha1.Entry {
 		Timeout: c.duration(from, "timeout", from.Timeout), ConnectTimeout: c.duration(from, "connect_timeout", from.ConnectTimeout),
 		MaxConcurrency: int32(min(from.MaxConcurrency, maxConcurrency)),
 		Tools:          v1alpha1.ToolFilter{Allow: from.Tools.Allow, Deny: from.Tools.Deny},
+		Resources:      c.filter(from, "resources", from.Resources),
+		Prompts:        c.filter(from, "prompts", from.Prompts),
+		Instructions:   from.Instructions,
 	}
 	if entry.Local == nil {
 		entry.ServerRef = &v1alpha1.ServerReference{Name: c.servers[from].name}
 	}
 	return entry
+}
+
+func (c *conversion) filter(entry *mcpfile.Server, key string, filter *mcpfile.Filter) *v1alpha1.Filter {
+	const maxURIPattern = 1024
+	if filter == nil {
+		return nil
+	}
+	c.within(entry, fmt.Sprintf("the number of patterns in %q", key), max(len(filter.Allow), len(filter.Deny)), 0, maxPatterns)
+	for _, pattern := range slices.Concat(filter.Allow, filter.Deny) {
+		c.within(entry, fmt.Sprintf("the length of a pattern in %q", key), utf8.RuneCountInString(pattern), 1, maxURIPattern)
+	}
+	return &v1alpha1.Filter{Allow: filter.Allow, Deny: filter.Deny}
 }
 
 func (c *conversion) duration(entry *mcpfile.Server, key string, d time.Duration) *metav1.Duration {

@@ -60,7 +60,28 @@ func (c *conversion) remote(s *server, address, source string) v1alpha1.MCPServe
 	if s.CAFile != "" {
 		remote.CASecretRef = s.secret.add(Key{Name: "ca.pem", File: s.CAFile})
 	}
+	if s.OAuth != nil {
+		remote.OAuth = c.oauth(s, remote.URL)
+	}
 	return v1alpha1.MCPServerSpec{Remote: remote}
+}
+
+// oauth carries over client credentials, the one grant that needs no person.
+func (c *conversion) oauth(s *server, address string) *v1alpha1.OAuth {
+	o := s.OAuth
+	switch {
+	case !o.ClientCredentials():
+		c.notef(s.Server, `"oauth" is left out, since nobody logs in at a pod: set remote.oauth or remote.tokenSecretRef`)
+		return nil
+	case o.PrivateKey != "", o.Issuer != "" && o.TokenURL == "":
+		c.faultf(s.Server, `a resource's "oauth" has no "private_key" and no "issuer": use "client_secret" and "token_url"`)
+	case strings.HasPrefix(address, "http://"), o.TokenURL != "" && !strings.HasPrefix(o.TokenURL, "https://"):
+		c.faultf(s.Server, `with "oauth", a resource's URLs start with https://: change the file`)
+	}
+	return &v1alpha1.OAuth{
+		ClientID: o.ClientID, Scopes: o.Scopes, TokenURL: o.TokenURL,
+		ClientSecretRef: *c.refer(s, "client-secret", `"client_secret"`, o.ClientSecret, credential.OnlyVariables(o.ClientSecret)),
+	}
 }
 
 func transportOf(t mcpfile.Type) v1alpha1.Transport {

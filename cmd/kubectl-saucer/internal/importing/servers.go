@@ -35,6 +35,11 @@ func (c *conversion) gather(file *mcpfile.File) []*server {
 	counted := map[[2]string]bool{}
 	hasDesktop := c.hasDesktop(file)
 	for entry := range file.Entries() {
+		if entry.Listed && entry.Unavailable == mcpfile.Disabled {
+			c.answer(Skip, byLine(entry), entry.Namespace)
+			c.notef(entry, "it is left out, since %s", entry.Unavailable)
+			continue
+		}
 		key, known := definition(entry), recognise(entry)
 		if readsRouterFiles(entry, hasDesktop) {
 			known = nil
@@ -67,8 +72,8 @@ func (c *conversion) gather(file *mcpfile.File) []*server {
 
 // definition leaves out what a profile's entry holds. Maps print in sorted order.
 func definition(e *mcpfile.Server) string {
-	return fmt.Sprintf("%q %q %q %q %q", []string{string(e.Type), e.URL, e.Auth, e.CAFile, e.Command, e.Cwd, e.Unavailable},
-		e.StartArgs, e.Headers, e.Env, e.SecretArguments)
+	return fmt.Sprintf("%q %q %q %q %q %#v", []string{string(e.Type), e.URL, e.Auth, e.CAFile, e.Command, e.Cwd, e.Unavailable},
+		e.StartArgs, e.Headers, e.Env, e.SecretArguments, e.OAuth)
 }
 
 // pairedPrograms finds the definitions under both categories of a root. They must stay one server,
@@ -111,6 +116,8 @@ func (c *conversion) define(s *server) {
 		c.faultf(s.Server, "it has both --image and --url: give only one")
 	case address != "":
 		spec = c.moved(s, address)
+	case image != "" && s.Listed && isLaunched(s.Server):
+		spec = c.launched(s, image)
 	case image != "":
 		spec = c.container(s, image)
 	case s.known != nil:
@@ -118,19 +125,32 @@ func (c *conversion) define(s *server) {
 	case s.URL == "" && s.Command == "":
 		c.askAbout(s, "is marked unavailable, and has no address", URL)
 	case s.Type == mcpfile.Stdio:
-		c.askAbout(s, "is a program, and a pod needs an image that holds it", Image)
-	case onLoopback(s.URL):
-		c.askAbout(s, "is on loopback, which means nothing in a cluster", Image, URL)
+		var found bool
+		if spec, found = c.propose(s); !found {
+			c.askAbout(s, "is a program, and a pod needs an image that holds it", Image)
+		}
 	default:
-		spec = c.remote(s, s.URL, `"url"`)
+		spec = c.remoteOrAsk(s)
 	}
-	if spec.Suspend = s.Unavailable != ""; spec.Suspend {
+	if s.Listed && s.Unavailable != "" {
+		c.notef(s.Server, "%s", s.Unavailable)
+	}
+	if s.Unavailable != "" {
+		spec.Suspend = true
 		c.notef(s.Server, "it is marked unavailable, so MCPServer %s is suspended", s.name)
 	}
 	c.Servers = append(c.Servers, &v1alpha1.MCPServer{TypeMeta: typeMeta(v1alpha1.MCPServerKind), ObjectMeta: c.meta(s.name), Spec: spec})
 	if len(s.secret.Keys) > 0 {
 		c.Secrets = append(c.Secrets, s.secret)
 	}
+}
+
+func (c *conversion) remoteOrAsk(s *server) v1alpha1.MCPServerSpec {
+	if onLoopback(s.URL) {
+		c.askAbout(s, "is on loopback, which means nothing in a cluster", Image, URL)
+		return v1alpha1.MCPServerSpec{}
+	}
+	return c.remote(s, s.URL, `"url"`)
 }
 
 // origin is the part of a URL that says which machine is meant.
@@ -182,6 +202,7 @@ func (c *conversion) leaveOut(s *server, why string, keys ...string) {
 		has := map[string]bool{
 			"auth": e.Auth != "", "headers": len(e.Headers) > 0, "ca_file": e.CAFile != "", "secret_arguments": len(e.SecretArguments) > 0,
 			"command": e.Command != "", "start_args": len(e.StartArgs) > 0, "env": len(e.Env) > 0, "cwd": e.Cwd != "",
+			"oauth": e.OAuth != nil,
 		}
 		for _, key := range keys {
 			if has[key] {

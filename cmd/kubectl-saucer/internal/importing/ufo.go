@@ -36,7 +36,7 @@ var ufoServers = []ufoServer{
 func recognise(entry *mcpfile.Server) *ufoServer {
 	for i, known := range ufoServers {
 		named := slices.ContainsFunc(known.namespaces, func(name string) bool { return strings.EqualFold(name, entry.Namespace) })
-		if named && slices.Contains(known.types, entry.Type) {
+		if named && !entry.Listed && slices.Contains(known.types, entry.Type) {
 			return &ufoServers[i]
 		}
 	}
