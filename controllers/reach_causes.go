@@ -66,6 +66,9 @@ const (
 	noName
 	untrusted
 	refused
+	wantsOAuth
+	clientRefused
+	noToken
 )
 
 // causePatterns are in the order in which they are tried.
@@ -73,6 +76,9 @@ var causePatterns = []struct {
 	cause   reachCause
 	pattern *regexp.Regexp
 }{
+	{wantsOAuth, regexp.MustCompile(`it wants OAuth: `)},
+	{clientRefused, regexp.MustCompile(`check (spec\.remote\.oauth|"oauth")`)},
+	{noToken, regexp.MustCompile(`no token for `)},
 	{refused, regexp.MustCompile(`\b40[13] from `)},
 	{untrusted, regexp.MustCompile(`cannot trust `)},
 	{noName, regexp.MustCompile(`no such host`)},
@@ -105,6 +111,15 @@ func (c reachCause) explain(profile *v1alpha1.ComputerProfile, pod string) strin
 		what = "does not trust its certificate: check its CA"
 	case refused:
 		what = "is refused by it: check its token"
+	case wantsOAuth:
+		what = "is asked for OAuth: set spec.remote.oauth"
+	case clientRefused:
+		what = "gets no OAuth token that it accepts: check spec.remote.oauth and the client's Secret"
+	case noToken:
+		what = "fails to get an OAuth token for it: check that it and its provider are up, and their addresses and CA"
+		if profile.Spec.Network != nil {
+			what += "; spec.network opens the way to a provider only if spec.remote.oauth.tokenURL names it"
+		}
 	case noAnswer:
 	}
 	return fmt.Sprintf("router %s %s (the error is in that pod's log)", pod, what)
