@@ -47,6 +47,9 @@ func (p *pass) pathsToServers(
 		case target.Server == nil:
 		case target.Server.Spec.Remote != nil:
 			paths.AddURL(p.proxy.Via(target.Shared.URL))
+			if provider := target.Shared.TokenURL(); provider != "" {
+				paths.AddURL(p.proxy.Via(provider))
+			}
 		default:
 			paths.AddServer(profile, target.Server)
 		}

@@ -67,6 +67,22 @@ var _ = Describe("export", func() {
 		Expect(parse([]byte(exported.Out))).To(Equal(compiled("lab")))
 	})
 
+	It("prints an OAuth client without its secret, and an entry's other filters, under their own keys", func() {
+		secret("keys", map[string]string{"token": "hunter-secret"})
+		mustApply(
+			resource("MCPServer", "far", `spec: {remote: {url: "https://a.example/mcp",
+  oauth: {clientID: me, clientSecretRef: {name: keys}, scopes: [read], tokenURL: "https://b.example/token"}}}`),
+			profileWith(`{name: Far, serverRef: {name: far}, resources: {deny: ["a://*"]}, prompts: {}, instructions: false}`))
+		exported := plugin("export", "lab").Out
+		Expect(exported).To(ContainSubstring("# MCP_FAR_CLIENT_SECRET: key token of Secret keys\n"))
+		Expect(exported).NotTo(MatchRegexp("hunter|newer-keys|unavailable"))
+
+		GinkgoT().Setenv("MCP_FAR_CLIENT_SECRET", "hunter-secret")
+		Expect(parse([]byte(exported))).To(Equal(compiled("lab")))
+		Expect(compiled("lab").Agents[0].Roots[0].Action).To(ConsistOf(And(
+			HaveField("OAuth.ClientSecret", "hunter-secret"), HaveField("Resources.Deny", ConsistOf("a://*")))))
+	})
+
 	It("marks a missing or suspended server as unavailable", func() {
 		mustApply(resource("MCPServer", "idle", "spec: {linux: {}, suspend: true}"), profileWith(`{name: Gone, serverRef: {name: gone}}, {name: Idle, serverRef: {name: idle}}`))
 		Expect(parse([]byte(plugin("export", "lab").Out)).Agents[0].Roots[0].Action).To(HaveExactElements(
@@ -146,6 +162,19 @@ var _ = Describe("tools, exec and connect", func() {
 		Expect(marker).NotTo(BeAnExistingFile())
 		Expect(near.Handshakes()).To(BeZero())
 	})
+
+	DescribeTable("use neither a provider on this machine nor the user's login", func(settings string) {
+		near := mcptest.Start(GinkgoTB(), mcptest.Sessions)
+		mustApply(profileWith("{name: Own, local: {}}"))
+		file := `{A: {default: {action: [{namespace: Near, type: http, url: NEAR,
+  oauth: {client_id: a, ` + settings + `}}]}}}`
+		secret("lab-profile", map[string]string{"mcp.yaml": strings.ReplaceAll(file, "NEAR", `"`+near.URL+`"`)})
+		Expect(plugin("tools", "lab")).To(exitWith(1, "its OAuth settings lead to loopback or to a login"))
+	},
+		Entry("as a token endpoint", "client_secret: b, token_url: NEAR"),
+		Entry("as an issuer", "client_secret: b, issuer: NEAR"),
+		Entry("for a client without a secret", "scopes: [a]"),
+	)
 
 	It("say that a profile's routers have no pod", func() {
 		mustApply(strings.Replace(profileWith("{name: Own, local: {}}"), "spec: {", "spec: {router: {}, ", 1))

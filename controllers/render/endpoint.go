@@ -52,6 +52,15 @@ type Remote struct {
 	Type                     mcpfile.Type
 	Headers, SecretArguments map[string]string
 	CA                       string
+	OAuth                    *mcpfile.OAuth
+}
+
+// TokenURL is the provider's token endpoint, if the server has OAuth and names one.
+func (e Endpoint) TokenURL() string {
+	if e.Remote == nil || e.Remote.OAuth == nil {
+		return ""
+	}
+	return e.Remote.OAuth.TokenURL
 }
 
 // caKey names a CA by its content, so that routers connect anew when it changes.
@@ -82,7 +91,8 @@ func (e Endpoint) describe(server *mcpfile.Server) {
 		}
 		return
 	}
-	server.Type, server.Headers, server.SecretArguments, server.CAFile = e.Remote.Type, e.Remote.Headers, e.Remote.SecretArguments, e.Remote.caKey()
+	server.Type, server.Headers, server.SecretArguments = e.Remote.Type, e.Remote.Headers, e.Remote.SecretArguments
+	server.CAFile, server.OAuth = e.Remote.caKey(), e.Remote.OAuth
 }
 
 // addAuthorities adds the CAs that the target's entries name to the files of a profile's Secret.

@@ -19,7 +19,8 @@ type Destinations struct {
 	Servers []Server
 	// Broker is true where they use a pool or a farm.
 	Broker bool
-	// URLs are those of remote servers, issuers, a collector of traces and an Agent Server, or of their proxy.
+	// URLs are those of remote servers and their token endpoints, issuers, a collector of traces and an Agent
+	// Server, or of their proxy.
 	URLs []string
 }
 

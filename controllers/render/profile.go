@@ -83,6 +83,11 @@ func (c compiler) server(entry v1alpha1.Entry, category mcpfile.Category) mcpfil
 		MaxConcurrency: int(entry.MaxConcurrency),
 		Tools:          mcpfile.Filter(entry.Tools),
 		Prefix:         entry.Prefix,
+		Exposure: mcpfile.Exposure{
+			Resources:    (*mcpfile.Filter)(entry.Resources),
+			Prompts:      (*mcpfile.Filter)(entry.Prompts),
+			Instructions: entry.Instructions,
+		},
 	}
 	if entry.Local != nil {
 		server.Type, server.StartArgs = mcpfile.Local, entry.Local.StartArgs

@@ -48,7 +48,7 @@ func ProfileSecretWith(
 		if len(rules.Rules) > 0 {
 			file.RequirePolicy()
 		}
-		if data[key], err = mcpfile.Marshal(file); err != nil {
+		if data[key], err = mcpfile.MarshalForAllRouters(file); err != nil {
 			return nil, fmt.Errorf("correct the spec, since routers would refuse it: %w", err)
 		}
 	}

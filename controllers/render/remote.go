@@ -26,7 +26,17 @@ func remoteProgram(server *v1alpha1.MCPServerSpec, _ string) program {
 	for _, argument := range remote.SecretArguments {
 		secrets = append(secrets, &argument.SecretRef)
 	}
+	if remote.OAuth != nil {
+		secrets = append(secrets, &remote.OAuth.ClientSecretRef)
+	}
 	return program{secrets: secrets}
+}
+
+// OAuthClient is a remote server's client as a file has it, given what stands for its secret there.
+func OAuthClient(client *v1alpha1.OAuth, secret string) *mcpfile.OAuth {
+	return &mcpfile.OAuth{
+		ClientID: client.ClientID, ClientSecret: secret, Scopes: client.Scopes, TokenURL: client.TokenURL,
+	}
 }
 
 // RemoteEndpoint says how routers reach a remote server, given the contents of its ServerReferences.
@@ -56,6 +66,9 @@ func RemoteEndpoint(remote *v1alpha1.RemoteServer, contents Contents) (Endpoint,
 	}
 	for _, argument := range remote.SecretArguments {
 		e.Remote.SecretArguments[argument.Name] = text(&argument.SecretRef, "")
+	}
+	if remote.OAuth != nil {
+		e.Remote.OAuth = OAuthClient(remote.OAuth, text(&remote.OAuth.ClientSecretRef, ""))
 	}
 
 	// Without a URL a router would send the credentials to its default, a port on its own loopback.
@@ -94,6 +107,14 @@ func checkRemote(e Endpoint) error {
 	if refused() {
 		return errors.New("headers must have names that differ by more than case, no Authorization beside " +
 			"tokenSecretRef, and values that are " + oneLine)
+	}
+	if whole.OAuth != nil && !strings.HasPrefix(strings.ToLower(whole.URL), "https://") {
+		return errors.New("with oauth, the value of urlSecretRef must start with https://")
+	}
+	entry.OAuth = whole.OAuth
+	if refused() {
+		return errors.New("the value of oauth.clientSecretRef must be " + oneLine + `, and oauth.tokenURL ` +
+			`like "https://login.example.com/oauth/token"`)
 	}
 	entry.SecretArguments = whole.SecretArguments
 	if refused() {

@@ -195,6 +195,19 @@ var _ = Describe("An upgrade from the oldest supported commit", Label("upgrade")
 		expectCommandsRun("new_")
 	})
 
+	It("lets the old sidecar go on with a filter of resources, and tells it the cure for a server with OAuth", func() {
+		ns.apply(secret("client", `{token: hush-hush}`),
+			server("hosted", `{remote: {url: "https://shell-mcp/mcp", oauth: {clientID: a, clientSecretRef: {name: client}}}}`))
+		ns.must("patch", "computerprofile/lab", "--type=json", `--patch=[
+			{"op": "add", "path": "/spec/agents/0/roots/0/action/0/resources", "value": {"deny": ["file:///etc/*"]}},
+			{"op": "add", "path": "/spec/agents/0", "value":
+			{"name": "hosted", "roots": [{"name": "default", "action": [{"name": "H", "serverRef": {"name": "hosted"}}]}]}}]`)
+		Eventually(a.post).WithArguments(a.url+"/v1/execute", a.token, oneCall("hosted", "main", "any", `{}`)).
+			Should(HaveField("Body", MatchRegexp(`needs OAuth, .* restart the pod`)))
+		expectCommandsRun("new_")
+		ns.must("patch", "computerprofile/lab", "--type=json", `--patch=[{"op": "remove", "path": "/spec/agents/0"}]`)
+	})
+
 	It("has not touched the agent's pod", func() {
 		Expect(ns.get("pod/agent", life)).To(Equal(agentLife))
 		Expect(ns.get("pod/agent", sidecar)).To(Equal(oldImage))

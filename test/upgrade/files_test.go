@@ -150,12 +150,14 @@ var _ = Describe("The oldest sidecar", func() {
 		return verdict.Unavailable
 	}
 
-	It("accepts the mcp.yaml of each sample, and of a profile with every field", func() {
+	It("accepts the mcp.yaml of each sample and of a profile with every field, and uses no server with OAuth", func() {
 		for _, profile := range all.profiles {
 			profile.Spec.Rules = nil
-			for _, server := range unavailableIn(profile) {
-				Expect(server.Namespace).To(Equal("Absent"), "profile %s: %s", profile.Name, server.Reason)
+			var closed []unavailable
+			if profile.Name == "every-field" {
+				closed = []unavailable{{"Hosted", mcpfile.NeedsNewerRouter}, {"Absent", targetOf(nil).Shared.Unavailable}}
 			}
+			Expect(unavailableIn(profile)).To(ConsistOf(closed), profile.Name)
 		}
 	})
 
@@ -167,8 +169,11 @@ var _ = Describe("The oldest sidecar", func() {
 				for _, root := range agent.Roots {
 					for _, entry := range slices.Concat(root.DataCollection, root.Action) {
 						reason := mcpfile.NeedsPolicy
-						if entry.Name == "Absent" {
+						switch entry.Name {
+						case "Absent":
 							reason = targetOf(nil).Shared.Unavailable
+						case "Hosted":
+							reason = mcpfile.NeedsNewerRouter
 						}
 						closed = append(closed, unavailable{entry.Name, reason})
 					}
@@ -183,7 +188,12 @@ var _ = Describe("The oldest sidecar", func() {
 		for _, root := range read(everyField).profiles[0].Spec.Agents[0].Roots {
 			entries = slices.Concat(entries, root.DataCollection, root.Action)
 		}
-		remotes := []v1alpha1.RemoteServer{*all.servers["tickets"].Spec.Remote, *all.servers["hidden"].Spec.Remote}
-		Expect(append(unsetFields(entries), unsetFields(remotes)...)).To(BeEmpty(), "set these in "+everyField)
+		var remotes []v1alpha1.RemoteServer
+		for _, name := range []string{"tickets", "hidden", "hosted"} {
+			remotes = append(remotes, *all.servers[name].Spec.Remote)
+		}
+		clients := []v1alpha1.OAuth{*all.servers["hosted"].Spec.Remote.OAuth}
+		unset := slices.Concat(unsetFields(entries), unsetFields(remotes), unsetFields(clients))
+		Expect(unset).To(BeEmpty(), "set these in "+everyField)
 	})
 })

@@ -19,12 +19,16 @@ spec:
               connectTimeout: 1500ms
               maxConcurrency: 4096
               tools: {allow: ["execute_*", "get_[a-z]*"], deny: [get_system_info]}
+              resources: {allow: ["file:///work/*"], deny: ["*.env"]}
+              prompts: {}
+              instructions: true
               prefix: lab_
         - name: WINWORD.EXE
           action:
             - {name: Container, serverRef: {name: everything}}
             - {name: Remote, serverRef: {name: tickets}}
             - {name: Hidden, serverRef: {name: hidden}}
+            - {name: Hosted, serverRef: {name: hosted}, resources: {deny: ["*"]}}
             - {name: Pooled, serverRef: {name: pooled}, reset: true}
             - {name: Sleeping, serverRef: {name: sleeping}}
             - {name: Farm, serverSelector: {matchLabels: {kind: phone}}}
@@ -40,6 +44,20 @@ spec:
     transport: sse
     headers:
       - {name: X-Key, secretRef: {name: tickets, key: api-key}}
+---
+apiVersion: saucer.dev/v1alpha1
+kind: MCPServer
+metadata:
+  name: hosted
+spec:
+  remote:
+    url: https://hosted.example.com/mcp
+    transport: http
+    oauth:
+      clientID: saucer
+      clientSecretRef: {name: tickets, key: api-key}
+      scopes: [read, write]
+      tokenURL: https://login.example.com/token
 ---
 apiVersion: saucer.dev/v1alpha1
 kind: MCPServer

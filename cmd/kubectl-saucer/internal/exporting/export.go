@@ -114,6 +114,9 @@ func (v *variables) fillRemote(entry *mcpfile.Server, name string, remote *v1alp
 	for _, argument := range remote.SecretArguments {
 		entry.SecretArguments[argument.Name] = v.value(name+"_"+argument.Name, &argument.SecretRef, "")
 	}
+	if client := remote.OAuth; client != nil {
+		entry.OAuth = render.OAuthClient(client, v.value(name+"_client_secret", &client.ClientSecretRef, ""))
+	}
 	if remote.CASecretRef != nil {
 		entry.CAFile = v.reference(name+"_ca_file", source{SecretKey: *remote.CASecretRef, isFile: true})
 	}

@@ -95,6 +95,9 @@ func (a *access) adapt(ctx context.Context, entry *mcpfile.Server, gate *gate, s
 		entry.Unavailable = "it runs inside a router, and is never run on this machine, where it would act on your files" + advice
 	case err != nil:
 		return fmt.Errorf("server %s has a malformed URL", entry.Namespace)
+	case entry.OAuth != nil && (gate != nil || isPooled(entry) || !staysOffMachine(entry.OAuth)):
+		entry.Unavailable = "its OAuth settings lead to loopback or to a login, " +
+			"which mean a router's pod and not this machine" + advice
 	case gate != nil:
 		entry.URL, err = a.relay(ctx, gate.pods)
 		entry.URL, entry.CAFile = entry.URL+gate.path, ""
@@ -106,6 +109,15 @@ func (a *access) adapt(ctx context.Context, entry *mcpfile.Server, gate *gate, s
 		entry.CAFile, err = a.writeCA(entry.CAFile, secret[entry.CAFile])
 	}
 	return err
+}
+
+// staysOffMachine reports whether a client needs neither the user's own login nor a provider on loopback.
+func staysOffMachine(client *mcpfile.OAuth) bool {
+	isNear := func(address string) bool {
+		parsed, err := url.Parse(address)
+		return address != "" && (err != nil || mcpfile.IsLoopback(parsed.Hostname()))
+	}
+	return client.ClientCredentials() && !isNear(client.TokenURL) && !isNear(client.Issuer)
 }
 
 // writeCA leaves a file that exists alone: its name is a digest of its content.
