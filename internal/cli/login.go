@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saucer-mcp/saucer/internal/cli/terminal"
+	"github.com/saucer-mcp/saucer/internal/idle"
 	"github.com/saucer-mcp/saucer/internal/mcp/oauth"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/mcpfile/reload"
@@ -101,6 +102,8 @@ func (f *loginFlags) login(cmd *cobra.Command, args []string) error {
 	if err := f.authorize(cmd, entry); err != nil {
 		return fmt.Errorf("log in to %s: %w", entry.Namespace, err)
 	}
+	// The next command of a script is to find the routers logged in.
+	_ = idle.Sleep(cmd.Context(), oauth.NoticedWithin)
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Logged in to %s.\n", entry.Namespace)
 	return err
 }

@@ -1,10 +1,8 @@
 package client
 
 import (
-	"context"
 	"net/http"
 	"net/url"
-	"sync"
 	"sync/atomic"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/delivery"
@@ -23,6 +21,8 @@ type Credentials struct {
 	secrets  *redact.Registry
 	// hidden is the last OAuth token that secrets was told of.
 	hidden atomic.Pointer[oauth.Token]
+	// offersOAuth is nil until the server has said whether it publishes OAuth metadata.
+	offersOAuth atomic.Pointer[bool]
 }
 
 // credentials never change.
@@ -36,8 +36,6 @@ type credentials struct {
 	scheme string
 	// tokens is nil for an entry that cannot use OAuth.
 	tokens *oauth.Source
-	// offersOAuth asks the server, the first time.
-	offersOAuth func() bool
 }
 
 // NewCredentials returns those of an entry that stands alone, and will not change.
@@ -72,11 +70,6 @@ func (c *Credentials) Set(entry mcpfile.Server) {
 		next.scheme = address.Scheme
 	}
 	next.tokens = oauth.SourceFor(entry, proxyFor)
-	next.offersOAuth = sync.OnceValue(func() bool {
-		ctx, cancel := context.WithTimeout(context.Background(), courtesyTimeout)
-		defer cancel()
-		return oauth.Offered(ctx, entry, proxyFor)
-	})
 	c.current.Store(next)
 }
 

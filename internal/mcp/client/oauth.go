@@ -108,18 +108,37 @@ func (w *wire) noToken(err error) error {
 
 // oauthStep returns the next step after a response that is about OAuth, or nothing.
 func (w *wire) oauthStep(resp *http.Response) string {
-	now := w.opts.Credentials.load()
-	entry, challenge := now.entry, oauth.ChallengeIn(resp.Header)
+	entry, challenge := w.opts.Credentials.load().entry, oauth.ChallengeIn(resp.Header)
 	usesOAuth := entry.OAuth != nil || w.opts.Credentials.hidden.Load() != nil
 	switch {
 	case entry.Authorized(), w.opts.Transport != nil:
-	case resp.StatusCode == http.StatusUnauthorized && (usesOAuth || challenge.NamesOAuth() || now.offersOAuth()):
+	case resp.StatusCode == http.StatusUnauthorized && (usesOAuth || challenge.NamesOAuth() || w.offersOAuth()):
 		return advice.Authorize(&entry)
 	case resp.StatusCode == http.StatusForbidden && challenge.LacksScope():
 		scopes := w.opts.Credentials.redactor.Text(strings.Join(challenge.Scopes, " "))
 		return fmt.Sprintf("it needs the scopes %.200q: %s", scopes, advice.Authorize(&entry))
 	}
 	return ""
+}
+
+func (w *wire) offersOAuth() bool {
+	c := w.opts.Credentials
+	if known := c.offersOAuth.Load(); known != nil {
+		return *known
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), proofTimeout)
+	defer cancel()
+	offers := oauth.Offered(ctx, c.load().entry, proxyFor)
+	if ctx.Err() == nil {
+		c.offersOAuth.Store(&offers)
+	}
+	return offers
+}
+
+// AwaitLogin returns true once the user has logged in anew to the entry's server.
+func (c *Credentials) AwaitLogin(ctx context.Context) bool {
+	source := c.load().tokens
+	return source != nil && source.AwaitLogin(ctx)
 }
 
 // WantsOAuth reports whether err is a server's demand for OAuth, which names its own next step.

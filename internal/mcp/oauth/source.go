@@ -11,6 +11,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/saucer-mcp/saucer/internal/idle"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/statedir"
 )
@@ -26,6 +27,9 @@ const (
 	// lookEvery is how often an entry without a login looks for one, unless its server asks for it.
 	lookEvery = time.Second
 )
+
+// NoticedWithin is how long a router that waits for a login takes to find it.
+const NoticedWithin = 300 * time.Millisecond
 
 // Source has the tokens of one entry. It is safe for concurrent use, and does nothing between requests.
 type Source struct {
@@ -131,6 +135,23 @@ func (s *Source) Replace(ctx context.Context, refused *Token) (*Token, error) {
 		return nil, nil
 	}
 	return next, err
+}
+
+// AwaitLogin returns true once the user has logged in anew, and false if ctx ends first or there can be no login.
+func (s *Source) AwaitLogin(ctx context.Context) bool {
+	s.mu.Lock()
+	before := s.token
+	s.mu.Unlock()
+	for s.store != "" && idle.Sleep(ctx, NoticedWithin/3) == nil {
+		s.mu.Lock()
+		s.look(true)
+		now := s.token
+		s.mu.Unlock()
+		if now != nil && now != before {
+			return true
+		}
+	}
+	return false
 }
 
 // Accepted notes that the server took a token.

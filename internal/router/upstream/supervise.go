@@ -51,7 +51,7 @@ func (s *Server) supervise(ctx context.Context) {
 				continue
 			}
 		}
-		s.backOff(ctx, retry)
+		s.backOffForLogin(ctx, retry, err)
 		retry = min(2*retry, lastRetry)
 	}
 }
