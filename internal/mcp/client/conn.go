@@ -70,9 +70,6 @@ type Conn struct {
 	open   context.Context
 	retire context.CancelCauseFunc
 
-	// leftOut has the names of the invalid tools that the log has been told of.
-	leftOut sync.Map
-
 	// heard counts the messages from the server.
 	heard atomic.Uint64
 	// Since the server's last response, notified says that we have sent a notification, and abandonedUntil,

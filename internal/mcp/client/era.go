@@ -113,7 +113,11 @@ func (s *streamable) greet(ctx context.Context, offer Offer) error {
 	if errors.As(modern.err, new(lostError)) && mayPass(older.err) && ctx.Err() == nil {
 		s.preferInitialize(crashMemory)
 	}
-	return s.fallBack(ctx, offer, older.err)
+	err := s.fallBack(ctx, offer, older.err)
+	if err != nil && !mayPass(err) && errors.Is(modern.err, ErrUnauthorized) {
+		return modern.err // A server that is only stateless refuses initialize for other reasons.
+	}
+	return err
 }
 
 // settle returns when both have ended, and ends one early when the other has succeeded.

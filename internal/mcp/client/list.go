@@ -42,7 +42,7 @@ func (c *Conn) ListTools(ctx context.Context) ([]json.RawMessage, error) {
 	} else if overHTTP, ok := c.carrier.(*streamable); ok && c.Stateless() && !c.listed.Load() && isDeclined(err) {
 		overHTTP.preferInitialize(halfStatelessMemory)
 	}
-	return c.withValidHeaders(tools), err
+	return tools, err
 }
 
 // List returns the items of member on all pages of a list, as they arrived. An empty cursor is a cursor, and

@@ -131,6 +131,19 @@ var _ = Describe("A login", func() {
 		Expect(server.Calls()).To(HaveLen(1))
 	})
 
+	It("is asked for by a server that refuses initialize before it looks for a token", func() {
+		server.Intercept(func(w http.ResponseWriter, _ *http.Request, method string) bool {
+			status := http.StatusBadRequest
+			if method != "initialize" {
+				w.Header().Set("WWW-Authenticate", `Bearer scope="read"`)
+				status = http.StatusUnauthorized
+			}
+			w.WriteHeader(status)
+			return true
+		})
+		Expect(dial()).Error().To(MatchError(ContainSubstring("saucer login Notes")))
+	})
+
 	It("is renewed ahead of its end, and goes on while the issuer is down", func() {
 		auth.with(func() { auth.lifetime = 1 })
 		logIn()
