@@ -35,6 +35,8 @@ func main() {
 		newTreeCommand(flags),
 		withProfile(flags, terminal.NewToolsCommand, "  kubectl saucer tools lab\n  kubectl saucer tools lab execute_command"),
 		withProfile(flags, terminal.NewExecCommand, `  kubectl saucer exec lab execute_command command="uname -a"`),
+		withProfile(flags, terminal.NewResourcesCommand, "  kubectl saucer resources lab file:///notes.md"),
+		withProfile(flags, terminal.NewPromptsCommand, "  kubectl saucer prompts lab review branch=main"),
 		withProfile(flags, terminal.NewCopyCommand, "  kubectl saucer cp lab ./project :\n  kubectl saucer cp lab :project/dist ."),
 		newConnectCommand(flags),
 		newLeasesCommand(flags),

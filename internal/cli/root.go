@@ -34,6 +34,8 @@ func newRootCommand(own upstream.Locals) *cobra.Command {
 		withTarget(own, terminal.NewExecCommand, `  saucer exec execute_command command="uname -a"
   saucer exec --config mcp.yaml -f batch.json -o json`),
 		withTarget(own, terminal.NewToolsCommand, "  saucer tools\n  saucer tools execute_command"),
+		withTarget(own, terminal.NewResourcesCommand, "  saucer resources\n  saucer resources file:///notes.md"),
+		withTarget(own, terminal.NewPromptsCommand, "  saucer prompts\n  saucer prompts review branch=main"),
 		withTarget(own, terminal.NewCopyCommand, "  saucer cp ./project :\n  saucer cp :project/dist/app.tar.gz ."),
 		newLeasesCommand(own),
 		newApprovalsCommand(),

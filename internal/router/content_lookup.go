@@ -70,6 +70,10 @@ func (r *Router) findContent(ctx context.Context, request *Request, v view, aske
 	own, label := asked.withoutLabel()
 	p := v.labelled(label)
 	labelled := p != nil
+	if !labelled && label != "" && asked.kind != Prompts {
+		// Another server would ignore the fragment, and give its own resource of that URI.
+		return target{}, asked.unknown(fmt.Sprintf("; the computer has no server %.100q", label))
+	}
 	if !labelled {
 		var err error
 		own = asked

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -45,6 +46,11 @@ func (it item) listedAs(label string) string {
 		return it.name + ";server=" + label
 	}
 	return it.name + "#server=" + label
+}
+
+// hasLabel reports whether a reply may have a URI that looks labelled, as those of another router are.
+func hasLabel(reply []byte) bool {
+	return bytes.Contains(reply, []byte("#server=")) || bytes.Contains(reply, []byte(";server="))
 }
 
 // withoutLabel is the inverse of listedAs. The label is empty for a name that has none.

@@ -23,7 +23,7 @@ func (r *Router) forCaller(request *Request, to target, reply json.RawMessage) j
 		return r.completionFor(request, to, reply)
 	case !request.FromMCPClient, !to.has(Resources), !bytes.Contains(reply, []byte(`"uri"`)):
 		return reply
-	case !request.resolvedBy.othersMayHaveResources(to.mount):
+	case !request.resolvedBy.othersMayHaveResources(to.mount) && !hasLabel(reply):
 		return reply // Its links lead to the one server that there is, as they are.
 	case request.Method == mcp.MethodPromptsGet:
 		return editList(reply, "messages", func(message json.RawMessage) json.RawMessage {

@@ -12,7 +12,7 @@ import (
 	"sync"
 )
 
-// fixture is a stateless server with the tools that the conformance suite calls.
+// fixture is a stateless server with the tools, resources and prompts that the conformance suite calls.
 type fixture struct {
 	mu        sync.Mutex
 	revision  int
@@ -25,10 +25,10 @@ type exchange struct {
 	ID     json.RawMessage
 	Method string
 	Params struct {
-		Name, RequestState string
-		Arguments          struct{ Prompt, Message string }
-		InputResponses     map[string]json.RawMessage
-		Meta               struct {
+		Name, URI, RequestState string
+		Arguments               struct{ Prompt, Message, Arg1, Arg2 string }
+		InputResponses          map[string]json.RawMessage
+		Meta                    struct {
 			ProgressToken json.RawMessage
 			Capabilities  map[string]json.RawMessage `json:"io.modelcontextprotocol/clientCapabilities"`
 			LogLevel      string                     `json:"io.modelcontextprotocol/logLevel"`
@@ -64,11 +64,13 @@ func (f *fixture) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		e.refuse(http.StatusOK, `"code":-32602,"message":"the parameters are malformed"`)
 	case e.Method == "server/discover":
-		e.reply("complete", uncached+`"supportedVersions":["2026-07-28"],"capabilities":{"tools":{"listChanged":true},"logging":{}}`)
+		e.reply("complete", uncached+`"supportedVersions":["2026-07-28"],"capabilities":{"tools":{"listChanged":true},"logging":{},`+contentCapabilities+`}`)
 	case e.Method == "subscriptions/listen":
 		f.listen(e, r)
 	case e.Method == "tools/list":
 		e.reply("complete", uncached+`"tools":[`+f.definitions()+`]`)
+	case fixtureContent[e.Method] != nil:
+		fixtureContent[e.Method](e)
 	case e.Params.Name == "test_trigger_tool_change":
 		f.change()
 		e.content(text("changed"))

@@ -68,7 +68,9 @@ func (o *options) addComputer(cmd *cobra.Command, namespaceFlag string) {
 	flags.StringVar(&o.agent, "agent", "", "agent's `name`; needed where there are several")
 	flags.StringVar(&o.root, "root", "", "root's `name` (default \"default\")")
 	flags.StringVar(&o.process, "process", "", "process `name` of the computer")
-	flags.StringVar(&o.namespace, namespaceFlag, "", "look only at the server of this `name`")
+	if namespaceFlag != "" {
+		flags.StringVar(&o.namespace, namespaceFlag, "", "look only at the server of this `name`")
+	}
 	o.lease.Add(cmd, "")
 	CompleteComputer(cmd, o.open)
 }

@@ -2,7 +2,6 @@ package terminal
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,7 +40,7 @@ type mediaSaver struct {
 func (m *mediaSaver) replace(document json.RawMessage, depth int) json.RawMessage {
 	value := rawjson.View(document)
 	if kind, encoded := mediaOf(value); kind != "" {
-		if data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "=\r\n")); err == nil {
+		if data, err := decodeBase64(encoded); err == nil {
 			return rawjson.String(m.save(kind, data))
 		}
 	}

@@ -4,8 +4,13 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/mark3labs/mcp-go/mcp"
+
 	"github.com/saucer-mcp/saucer/internal/door/httpdoor"
+	"github.com/saucer-mcp/saucer/internal/door/mcpdoor"
+	"github.com/saucer-mcp/saucer/internal/listener/drain"
 	"github.com/saucer-mcp/saucer/internal/listener/inprocess"
+	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/router"
 )
 
@@ -14,6 +19,8 @@ type Router interface {
 	Execute(ctx context.Context, request httpdoor.Request) ([]router.Result, error)
 	// Query is Execute for a batch that does no harm if it runs twice.
 	Query(ctx context.Context, request httpdoor.Request) ([]router.Result, error)
+	// Ask makes an MCP request that only reads, on the computer of a batch.
+	Ask(ctx context.Context, on httpdoor.Request, method mcp.MCPMethod, params rawjson.Object) (rawjson.Object, error)
 	Status(ctx context.Context) (httpdoor.Status, error)
 	Leases(ctx context.Context) ([]router.LeaseStatus, error)
 	// EndLease returns router.ErrNoLease for a name that no lease has.
@@ -50,7 +57,22 @@ func (p inProcess) EndLease(ctx context.Context, name string) error {
 	return p.router.EndLease(ctx, name)
 }
 
-func (p inProcess) Files() *httpdoor.ResumingClient {
-	direct := &http.Client{Transport: inprocess.Transport{Handler: httpdoor.Files(p.router)}}
+func (p inProcess) Ask(
+	ctx context.Context, on httpdoor.Request, method mcp.MCPMethod, params rawjson.Object,
+) (rawjson.Object, error) {
+	plan, cutOff := drain.After(ctx, 0)
+	defer cutOff()
+	door, mux := mcpdoor.New(p.router, plan), http.NewServeMux()
+	defer door.Close()
+	for pattern, handler := range door.Routes() {
+		mux.Handle(pattern, handler)
+	}
+	return clientOf(mux).Ask(ctx, on, method, params)
+}
+
+func (p inProcess) Files() *httpdoor.ResumingClient { return clientOf(httpdoor.Files(p.router)) }
+
+func clientOf(routes http.Handler) *httpdoor.ResumingClient {
+	direct := &http.Client{Transport: inprocess.Transport{Handler: routes}}
 	return &httpdoor.ResumingClient{Client: httpdoor.Client{URL: "saucer://router", HTTP: direct}}
 }

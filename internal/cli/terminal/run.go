@@ -1,4 +1,4 @@
-// Package terminal is the commands with which a person uses a router, exec, tools, cp, leases and approvals:
+// Package terminal is the commands with which a person uses a router, such as exec, tools and cp:
 // their typing, their output and their exit status. The program that mounts them says how the router is reached.
 package terminal
 

@@ -157,7 +157,8 @@ var _ = Describe("What one caller has at the MCP door", func() {
 	It("is the state of a call's first round, which it alone can bring to any replica", func() {
 		received := make(chan string, 8)
 		server := mcptest.Start(GinkgoTB(), mcptest.Stateless,
-			mcptest.Returning("asks", `{"resultType":"input_required","requestState":"round-1"}`))
+			mcptest.Returning("asks", `{"resultType":"input_required","requestState":"round-1",
+				"inputRequests":{"where":{"method":"roots/list"}}}`))
 		stateIn := func(body []byte) { received <- gjson.GetBytes(body, "params.requestState").Raw }
 		behind := fmt.Sprintf("{namespace: Server, type: http, url: %q}", overhearCalls(server, stateIn))
 		replica := func() door { return startGuarded(file("", behind), ofTokens(alice, bob)) }
