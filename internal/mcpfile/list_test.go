@@ -104,6 +104,7 @@ var _ = Describe("A client's list of servers", func() {
 		Entry(nil, `"serverUrl": "http://a/sse"`, "Type", mcpfile.HTTP),
 		Entry(nil, `"url": "http://a", "transportType": "sse"`, "Type", mcpfile.SSE),
 		Entry(nil, `"url": "http://a", "type": "streamableHttp", "autoApprove": ["x"], "color": 1`, "Type", mcpfile.HTTP),
+		Entry(nil, `"command": " npx "`, "Command", "npx"),
 		Entry(nil, `"command": "npx -y p"`, "StartArgs", []string{"-y", "p"}),
 		Entry(nil, `"command": "c", "timeout": 1800`, "Timeout", 30*time.Minute),
 		Entry(nil, `"command": "c", "timeout": 1800, "trust": true`, "Timeout", 1800*time.Millisecond),

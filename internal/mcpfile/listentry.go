@@ -60,7 +60,8 @@ func (e *listEntry) setAside(format string, args ...any) {
 
 var listTypes = map[string]Type{
 	"stdio": Stdio, "local": Stdio, "sse": SSE,
-	"http": HTTP, "https": HTTP, "streamablehttp": HTTP, "httpstream": HTTP, "streamable": HTTP, "remote": HTTP, "url": HTTP,
+	"streamablehttp": HTTP, "httpstream": HTTP, "streamable": HTTP,
+	"http": HTTP, "https": HTTP, "remote": HTTP, "url": HTTP,
 }
 
 // statedType returns "" for an entry that leaves its type to its other keys.
@@ -105,71 +106,19 @@ func (e *listEntry) readTransport() {
 	}
 }
 
-func (e *listEntry) readRemote(address field) {
-	e.URL = strings.TrimSpace(e.text(address))
-	if !validURL(e.URL) && (!e.template || !HasDeferred(e.URL)) {
-		e.URL = ""
-		e.setAside(`%q must be like "https://example.com/mcp", with any credentials in "headers"`, address.key)
-	}
-	auth, hasAuth := e.given["auth"]
-	if hasAuth && auth.value.Kind == yaml.ScalarNode && auth.value.Value != "oauth" {
-		e.Auth = e.headerValue(auth)
-	}
-	read(e.entry, "headers", &e.Headers, e.headers)
-	e.refusePlaceholders("headers", e.Headers)
-	read(e.entry, "ca_file", &e.CAFile, e.besideFile)
-	if f := cmp.Or(e.given["oauth"], auth); f.value != nil && f.value.Kind == yaml.MappingNode {
-		e.readOAuth(f)
-	}
-	if f, given := e.given["headersHelper"]; given {
-		e.setAside(`Saucer does not run %q: write the headers in "headers"`, f.key)
-	}
-	if f, given := e.given["authProviderType"]; given && f.value.Value != "dynamic_discovery" {
-		e.setAside(`Saucer has no %q: write a token in "headers"`, f.key)
-	}
-}
-
-// readOAuth takes mcp.yaml's spelling at its word. In a client's spelling, it is a person who logs in.
-func (e *listEntry) readOAuth(f field) {
-	o := &OAuth{Login: true}
-	for _, setting := range e.fields(f.value, "") {
-		if setting.key == "client_id" {
-			e.OAuth = e.oauth(f)
-			return
-		}
-	}
-	for _, setting := range e.fields(f.value, "") {
-		key := foldKey(setting.key)
-		value := field{key: f.key, line: setting.line, value: setting.value}
-		switch {
-		case isNull(setting.value):
-		case key == "clientid":
-			o.ClientID = e.headerValue(setting)
-		case key == "clientsecret":
-			o.ClientSecret = e.headerValue(value)
-		case key == "token":
-			e.Auth = e.headerValue(value)
-		case key == "scopes" && setting.value.Kind == yaml.SequenceNode:
-			o.Scopes = e.texts(setting)
-		case key == "scopes", key == "scope":
-			o.Scopes = strings.Fields(e.text(setting))
-		}
-	}
-	if (o.ClientID != "" || o.ClientSecret == "" && len(o.Scopes) > 0) && !e.Authorized() {
-		e.OAuth = o
-	}
-}
-
 // wholeLine is a command with its arguments, as Cursor allows. A path may have spaces of its own.
 var wholeLine = regexp.MustCompile(`^[\w.-]+ [^"']+$`)
 
 func (e *listEntry) readProgram() {
 	command := e.given["command"]
+	command.value.Value = strings.TrimSpace(command.value.Value)
 	read(e.entry, "args", &e.StartArgs, e.texts)
 	if wholeLine.MatchString(command.value.Value) {
 		var line []string
 		for word := range strings.FieldsSeq(command.value.Value) {
-			line = append(line, e.text(field{key: command.key, line: command.line, value: &yaml.Node{Kind: yaml.ScalarNode, Value: word}}))
+			part := command
+			part.value = &yaml.Node{Kind: yaml.ScalarNode, Value: word}
+			line = append(line, e.text(part))
 		}
 		e.Command, e.StartArgs = line[0], append(line[1:], e.StartArgs...)
 	} else if e.Command = e.text(command); e.Command == "" {

@@ -24,7 +24,8 @@ var (
 	clientsOwn    = regexp.MustCompile(`^(\{|[a-zA-Z]+:[\w~/.])`)
 	notWord       = regexp.MustCompile(`\W+`)
 	// placeholder is what a server's manual shows in place of a credential.
-	placeholder = regexp.MustCompile(`^(?i:(bearer )?(<[a-z][\w -]*(key|token|secret|password|pat|here)>|<?your[-_ ][\w -]+>?))$`)
+	placeholder = regexp.MustCompile(
+		`^(?i:(bearer )?(<[a-z][\w -]*(key|token|secret|password|pat|here)>|<?your[-_ ][\w -]+>?))$`)
 )
 
 // substitute returns what a reference stands for. One without a value makes the server unavailable.

@@ -176,7 +176,7 @@ func (r *Router) awaitTool(ctx context.Context, request *Request, v view, name s
 			return to, err
 		}
 		if pending == 0 {
-			return target{}, r.unknownTool(request, v, name, causes)
+			return r.findUnprefixed(ctx, v, name, r.unknownTool(request, v, name, causes))
 		}
 		next := <-outcomes
 		pending--

@@ -107,6 +107,10 @@ func (c *computer) tools(ctx context.Context, o *options, arguments string) ([]r
 func findTool(tools []router.Tool, name string) (router.Tool, bool) {
 	i := slices.IndexFunc(tools, func(tool router.Tool) bool { return tool.Name == name })
 	if i < 0 {
+		// The router decides whether a tool of a client's list answers to its own name.
+		i = slices.IndexFunc(tools, func(tool router.Tool) bool { return strings.HasSuffix(tool.Name, mcpfile.ListSeparator+name) })
+	}
+	if i < 0 {
 		return router.Tool{}, false
 	}
 	return tools[i], true

@@ -47,7 +47,8 @@ func parseRun(args []string) (run runOptions, ok bool) {
 	flags.StringArrayVarP(&run.env, "env", "e", nil, "")
 	flags.StringVar(&run.entrypoint, "entrypoint", "", "")
 	flags.StringVarP(&run.workdir, "workdir", "w", "", "")
-	for name, short := range map[string]string{"interactive": "i", "tty": "t", "quiet": "q", "rm": "", "init": "", "read-only": ""} {
+	switches := map[string]string{"interactive": "i", "tty": "t", "quiet": "q", "rm": "", "init": "", "read-only": ""}
+	for name, short := range switches {
 		flags.BoolP(name, short, false, "")
 	}
 	flags.String("name", "", "")

@@ -31,7 +31,8 @@ func programOf(command string) string {
 // unwrapped returns a command line without what only its own machine needs: cmd /c, a directory and an extension.
 func unwrapped(entry *mcpfile.Server) (program string, args []string) {
 	program, args = programOf(entry.Command), entry.StartArgs
-	if at := slices.IndexFunc(args, func(arg string) bool { return strings.EqualFold(arg, "/c") }); program == "cmd" && at >= 0 {
+	at := slices.IndexFunc(args, func(arg string) bool { return strings.EqualFold(arg, "/c") })
+	if program == "cmd" && at >= 0 {
 		line := args[at+1:]
 		if len(line) == 1 && !strings.ContainsAny(line[0], `"&|<>`) {
 			line = strings.Fields(line[0])
@@ -93,7 +94,7 @@ func (c *conversion) launched(s *server, image string) v1alpha1.MCPServerSpec {
 		}
 	}
 	if slices.ContainsFunc(args, localPath.MatchString) {
-		c.notef(s.Server, "an argument names a path, and a pod has none of this machine's files: mount them with spec.podTemplate")
+		c.notef(s.Server, "a pod has none of the files that its arguments name: mount them with spec.podTemplate")
 	}
 	return c.container(s.changed(inPod), image)
 }
@@ -114,7 +115,8 @@ func behindProxy(entry *mcpfile.Server, program string, args []string) (mcpfile.
 		program, _, _ = strings.Cut(args[at], "@")
 		args = args[at+1:]
 	}
-	remote := mcpfile.Server{Namespace: entry.Namespace, Line: entry.Line, Type: mcpfile.HTTP, Headers: map[string]string{}}
+	remote := mcpfile.Server{Namespace: entry.Namespace, Line: entry.Line, Type: mcpfile.HTTP}
+	remote.Headers = map[string]string{}
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case arg == "--header" && i+1 < len(args):
