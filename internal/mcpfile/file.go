@@ -86,6 +86,8 @@ type Server struct {
 
 	// Listed is set for an entry of an MCP client's list, whose tools also answer to their names without the prefix.
 	Listed bool `json:"-"`
+	// Relays is set for a root's only entry, where that leads to another router. Its names pass as they are.
+	Relays bool `json:"-"`
 
 	// Variables are the names of those that were taken from the environment for start_args, env, headers or the address.
 	Variables []string

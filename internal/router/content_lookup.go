@@ -68,6 +68,9 @@ func (r *Router) findContent(ctx context.Context, request *Request, v view, aske
 		return target{}, refusef("%s needs the %s's %s, as a string", request.Method, asked.kind.noun, asked.kind.key)
 	}
 	own, label := asked.withoutLabel()
+	if len(v) == 1 && v[0].Relays {
+		own, label = asked, ""
+	}
 	p := v.labelled(label)
 	labelled := p != nil
 	if !labelled && label != "" && asked.kind != Prompts {

@@ -20,6 +20,9 @@ var (
 // labelAmong returns an entry's namespace in characters that need no escape in a URI. Namesakes among the
 // earlier entries of its root share the label if they are one server with one account, and are else numbered.
 func (m *mount) labelAmong(earlier []*mount) string {
+	if m.Relays {
+		return ""
+	}
 	var taken []string
 	for _, other := range earlier {
 		switch {
@@ -40,6 +43,8 @@ func (m *mount) labelAmong(earlier []*mount) string {
 // listedAs returns the name by which callers know an item of the entry with a label.
 func (it item) listedAs(label string) string {
 	switch {
+	case label == "":
+		return it.name
 	case it.kind == Prompts:
 		return label + "." + it.name
 	case strings.Contains(it.name, "#"):

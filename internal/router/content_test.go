@@ -64,6 +64,17 @@ var _ = Describe("Resources and prompts", func() {
 		Expect(r.get("my~2E~files~n2.review")).To(haveAt("messages.0.content.text", "west reviews main"))
 	})
 
+	It("keep the names that another router has given them, where this one only relays", func() {
+		east.shelve("file:///b#server=inner")
+		file := parse(actions(east.entry()))
+		file.Agents[0].Roots[0].Action[0].Relays = true
+		r := start(actions(east.entry())).reader()
+		r.Apply(file)
+		Expect(r.names(router.Resources)).To(ContainElement("file:///b#server=inner"))
+		Expect(r.read("file:///b#server=inner")).To(And(
+			contain("east has file:///b#server=inner"), haveAt("contents.0.uri", "file:///b#server=inner")))
+	})
+
 	It("keep a fragment of their own", func() {
 		east.shelve("doc://book#page2")
 		r := start(actions(east.entry())).reader()

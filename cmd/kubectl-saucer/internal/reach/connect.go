@@ -124,6 +124,7 @@ func (a *access) setupFor(ctx context.Context, computer router.Computer) (setup,
 		Namespace: a.profile.Name, Type: mcpfile.HTTP, URL: address + "?" + query.Encode(), Auth: token,
 		// With reset, this client is a computer of its own to the pod, as one that connects directly is.
 		Reset:   true,
+		Relays:  true,
 		Timeout: noTimeout, ConnectTimeout: render.WaitForServers, MaxConcurrency: noConcurrencyLimit,
 		Origin: &mcpfile.Origin{Profile: a.profile.Name},
 	}
