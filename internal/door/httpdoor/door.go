@@ -14,6 +14,7 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/listener/problem"
 	"github.com/saucer-mcp/saucer/internal/listener/token"
+	"github.com/saucer-mcp/saucer/internal/mcp/server"
 	"github.com/saucer-mcp/saucer/internal/router"
 	"github.com/saucer-mcp/saucer/internal/router/batches"
 	"github.com/saucer-mcp/saucer/internal/router/callers"
@@ -118,7 +119,7 @@ func (d *door) routes() map[string]http.Handler {
 		routes["/metrics"] = only(http.MethodGet, d.opts.Metrics.ServeHTTP)
 	}
 	for pattern, handler := range d.opts.Routes {
-		routes[pattern] = d.guard(router.MCPDoor, handler)
+		routes[pattern] = server.ForLocalPages(d.guard(router.MCPDoor, handler))
 	}
 	return routes
 }

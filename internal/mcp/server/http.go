@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 
-	"github.com/saucer-mcp/saucer/internal/listener/loopback"
 	"github.com/saucer-mcp/saucer/internal/listener/problem"
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
@@ -16,10 +14,7 @@ import (
 // admitOrigin turns web pages away, unless this machine served them.
 func (s *Server) admitOrigin(w http.ResponseWriter, r *http.Request) bool {
 	origin := r.Header.Get("Origin")
-	if origin == "" {
-		return true
-	}
-	if page, err := url.Parse(origin); err == nil && loopback.Names(page.Hostname()) {
+	if origin == "" || isLocalPage(origin) {
 		return true
 	}
 	err := fmt.Errorf("the web page at %.100q may not use this server", origin)

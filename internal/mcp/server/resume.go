@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -32,12 +31,6 @@ const (
 
 var errUnknownEvent = jsonrpc.Errorf(mcp.INVALID_REQUEST,
 	"the header %s names no event of this session: send the id of the last event received", mcp.HeaderLastEventID)
-
-func takesEvents(r *http.Request) bool {
-	return slices.ContainsFunc(r.Header["Accept"], func(types string) bool {
-		return strings.Contains(types, frame.EventStream)
-	})
-}
 
 // takesEmptyEvents is false for the revisions whose clients parse every event as JSON.
 func takesEmptyEvents(r *http.Request) bool {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -119,7 +120,8 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 				return
 			}
 			request.Connected = func() bool { return r.Context().Err() == nil }
-			if s.opts.Resumable && takesEvents(r) {
+			// A listing that is cut can be asked for again, so a slow one stays plain JSON.
+			if s.opts.Resumable && takesEvents(r) && !strings.HasSuffix(string(m.Method), "/list") {
 				s.answerResumably(ctx, w, t.Value, request, endingIfLost(t, done))
 			} else {
 				t.Value.answer(ctx, w, request, endingIfLost(t, done))
@@ -171,6 +173,11 @@ func (s *Server) serveStateless(w http.ResponseWriter, r *http.Request, request 
 // answer serves a request on its own response, and reports whether it succeeded. It calls done
 // before the client can know that the request is over.
 func (s *session) answer(ctx context.Context, w http.ResponseWriter, request *Request, done func(error)) bool {
+	if accepts(request.Carrier, frame.EventStream) == unwanted {
+		result, err := s.serve(ctx, request, noEvents{request.Carrier})
+		done(err)
+		return conclude(ctx, w, frame.NewStream(w, request.claim.Budget()), request, result, err)
+	}
 	stream := frame.NewStream(w, request.claim.Budget())
 	result, err := s.serve(ctx, request, events{stream})
 	done(err)
@@ -211,6 +218,9 @@ func conclude(
 	status, succeeded := statusOf(request, err), err == nil
 	response := park(jsonrpc.Response(request.ID, result, err), request.claim)
 	defer response.Close()
+	if status == http.StatusOK && takesOnlyEvents(request.Carrier) {
+		stream.Ping()
+	}
 	stream.Finish(messageEvent, status, response)
 	return succeeded
 }
