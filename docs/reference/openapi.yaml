@@ -277,6 +277,7 @@ paths:
       - $ref: "#/components/parameters/agent"
       - $ref: "#/components/parameters/process"
       - $ref: "#/components/parameters/lease"
+      - $ref: "#/components/parameters/tools"
       - $ref: "#/components/parameters/mcpSession"
       - $ref: "#/components/parameters/instance"
     post: &mcpPost
@@ -313,6 +314,7 @@ paths:
       - $ref: "#/components/parameters/root"
       - $ref: "#/components/parameters/process"
       - $ref: "#/components/parameters/lease"
+      - $ref: "#/components/parameters/tools"
       - $ref: "#/components/parameters/mcpSession"
       - $ref: "#/components/parameters/instance"
     post: *mcpPost
@@ -326,6 +328,7 @@ paths:
       parameters:
         - $ref: "#/components/parameters/process"
         - $ref: "#/components/parameters/lease"
+        - $ref: "#/components/parameters/tools"
       responses:
         "200": {$ref: "#/components/responses/Events"}
         4XX: {$ref: "#/components/responses/Refusal"}
@@ -357,6 +360,11 @@ components:
       in: query
       description: Names the holder of the computer's pooled servers. A session keeps the name that it was opened with.
       schema: {$ref: "#/components/schemas/LeaseName"}
+    tools:
+      name: tools
+      in: query
+      description: Lists only `search_tools` and `call_tool`, which find and call the others. A session keeps what it was opened with.
+      schema: {type: string, enum: [search]}
     mcpSession: {name: Mcp-Session-Id, in: header, description: The session that `initialize` began., schema: {type: string}}
     instance: {name: Saucer-Instance, in: header, description: Gives a stateless client reset servers and leases of its own., schema: {type: string}}
   requestBodies:

@@ -16,6 +16,7 @@ type stdioFlags struct {
 	on       bool
 	computer router.Computer
 	lease    terminal.LeaseFlag
+	listing  mcpdoor.Listing
 }
 
 func (f *stdioFlags) add(cmd *cobra.Command) {
@@ -24,12 +25,16 @@ func (f *stdioFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.computer.Agent, "agent", "", "with --stdio, the agent's `name`; needed where there are several")
 	flags.StringVar(&f.computer.Root, "root", "", "with --stdio, the root's `name` (default \"default\")")
 	flags.StringVar(&f.computer.Process, "process", "", "with --stdio, the process `name` of the computer")
+	flags.Var(&f.listing, "tools", "with --stdio and "+mcpdoor.ListingUsage)
 	f.lease.Add(cmd, "with --stdio, the ")
 }
 
 // check refuses the flags of the door that is not in use.
 func (f *stdioFlags) check(cmd *cobra.Command) error {
 	unused, advice := []string{"agent", "root", "process", "lease"}, "needs --stdio: over HTTP each caller names its computer"
+	if !f.on && cmd.Flags().Changed("tools") {
+		return usageErrorf("--tools needs --stdio: over HTTP a client adds ?tools=search to its URL")
+	}
 	if f.on {
 		unused, advice = append([]string{"wait-for-servers"}, listenerFlagNames...), "is for a listener: remove it, or --stdio"
 	}
@@ -58,7 +63,7 @@ func (f *stdioFlags) open(cmd *cobra.Command, file *mcpfile.File) (func(running)
 		}
 	}
 	return func(r running) error {
-		err := mcpdoor.ServeStdio(r.router, r.plan, computer, cmd.InOrStdin(), cmd.OutOrStdout())
+		err := f.listing.ServeStdio(r.router, r.plan, computer, cmd.InOrStdin(), cmd.OutOrStdout())
 		if errors.Is(err, router.ErrNoComputer) {
 			return terminal.Usage(err)
 		}

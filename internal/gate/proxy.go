@@ -80,7 +80,13 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	reverse := p.reverse
 	// The request that the handler is given has lost its body.
-	reverse.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, r, err) }
+	reverse.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) {
+		if errors.Is(err, errUndelivered) && p.probe.upstream.heard.Load() == nil {
+			// For these words, a router's first listing of tools waits a while.
+			err = fmt.Errorf("%w; it has never answered, and may be starting", err)
+		}
+		fail(w, r, err)
+	}
 	if isTransfer(r) {
 		defer followTransfer(w, r, &reverse, cancel)()
 	}

@@ -28,7 +28,7 @@ func (r *Router) Instructions(ctx context.Context, caller Caller, id Computer) s
 	var texts, headed []string
 	shownTo := r.audienceOf(caller)
 	for _, p := range v.providers() {
-		p[0].conn.AwaitTried(ctx)
+		_ = p[0].awaitTried(ctx) // The greeting goes on without a server that is late.
 		text := p[0].secrets.Text(p[0].conn.State().Identity.Instructions)
 		a, used := p.first(shownTo.mayUse)
 		if !used || strings.TrimSpace(text) == "" {
@@ -53,8 +53,9 @@ func (a audience) mayUse(entry attached) bool {
 	if a.policy == nil {
 		return true
 	}
+	isListed := a.listedAt(entry.mount)
 	sees := func(tool *upstream.Tool) bool {
-		return entry.offers(entry.conn.State().Tools, tool) && a.sees(entry.mount, tool)
+		return entry.offers(entry.conn.State().Tools, tool) && isListed(tool)
 	}
 	reads := func(kind *Kind) bool {
 		method, _ := item{kind: kind}.use()

@@ -5,10 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
@@ -29,70 +26,17 @@ const listToolsDefinition = `{
 	}}
 }`
 
-// Tool is a row of list_tools.
-type Tool struct {
-	Key          string           `json:"tool_key"`
-	Name         string           `json:"tool_name"`
-	Title        json.RawMessage  `json:"title"`
-	Namespace    string           `json:"namespace"`
-	Type         mcpfile.Category `json:"tool_type"`
-	Description  string           `json:"description"`
-	InputSchema  json.RawMessage  `json:"input_schema"`
-	OutputSchema json.RawMessage  `json:"output_schema"`
-	Meta         json.RawMessage  `json:"meta"`
-	Annotations  json.RawMessage  `json:"annotations"`
-}
-
-func (m *mount) row(name string, definition json.RawMessage) Tool {
-	def := gjson.ParseBytes(definition)
-	field := func(key, otherwise string) json.RawMessage {
-		if value := def.Get(key); value.Type != gjson.Null {
-			return json.RawMessage(value.Raw)
-		}
-		return json.RawMessage(otherwise)
-	}
-	return Tool{
-		Key:          toolKey(m.category, name),
-		Name:         name,
-		Title:        field("title", "null"),
-		Namespace:    m.Namespace,
-		Type:         m.category,
-		Description:  def.Get("description").Str,
-		InputSchema:  field("inputSchema", "{}"),
-		OutputSchema: field("outputSchema", "{}"),
-		Meta:         field("_meta", "null"),
-		Annotations:  field("annotations", "null"),
-	}
-}
-
-// rows lists the tools that commands can reach. Like UFO, it files the meta tool under the first
-// server of each category.
-func (v view) rows(shownTo audience, withMeta bool) []Tool {
-	rows, taken := []Tool{}, map[string]bool{}
-	add := func(row Tool) {
-		if !taken[row.Key] {
-			rows, taken[row.Key] = append(rows, row), true
-		}
-	}
-	for _, a := range v {
-		for name, tool := range a.offered(a.conn.State().Tools) {
-			if shownTo.sees(a.mount, tool) {
-				add(a.row(name, a.secrets.hide(tool.Raw)))
-			}
-			taken[toolKey(a.category, name)] = true
-		}
-	}
-	if withMeta {
-		for _, a := range v {
-			add(a.row(listToolsName, json.RawMessage(listToolsDefinition)))
-		}
-	}
-	return rows
-}
-
-// awaitTried returns nil once the server has had its first attempt. Its error is upstream.ErrRetired
-// where the file has changed meanwhile.
+// awaitTried is awaitAttempt for a listing, which also waits for a server that shows that it is starting.
 func (a attached) awaitTried(ctx context.Context) error {
+	if err := a.awaitAttempt(ctx); err != nil {
+		return err
+	}
+	return a.conn.AwaitStarted(ctx)
+}
+
+// awaitAttempt returns nil once the server has had its first attempt. Its error is upstream.ErrRetired
+// where the file has changed meanwhile.
+func (a attached) awaitAttempt(ctx context.Context) error {
 	a.conn.AwaitTried(ctx)
 	switch {
 	case a.conn.State().Tried:
@@ -115,14 +59,9 @@ func (v view) awaitTried(ctx context.Context) error {
 
 // awaitRoomForList counts a list of the tools as a reply, before it is made.
 func (v view) awaitRoomForList(ctx context.Context) error {
-	// Its rows, and the encoder's buffer, take about as much again each.
+	// Its rows, and the message around them, take about as much again each.
 	const copies = 3
-	size := 0
-	for _, a := range v {
-		for _, tool := range a.offered(a.conn.State().Tools) {
-			size += len(tool.Raw)
-		}
-	}
+	_, size := v.extent()
 	return budget.From(ctx).Reply(ctx, copies*size)
 }
 
@@ -134,19 +73,19 @@ func (r *Router) listToolsTarget(request *Request, candidates view) target {
 		to.listedUnder = candidates[0].Namespace
 	}
 	to.own = func(ctx context.Context) (json.RawMessage, error) {
-		rows, err := r.listTools(ctx, request)
+		reply, err := r.listTools(ctx, request)
 		switch {
 		case errors.Is(err, upstream.ErrRetired):
 			return nil, err
 		case err != nil:
 			return ErrorReply(err.Error()), nil
 		}
-		return json.Marshal(map[string][]Tool{"structuredContent": rows})
+		return reply, nil
 	}
 	return to
 }
 
-func (r *Router) listTools(ctx context.Context, request *Request) ([]Tool, error) {
+func (r *Router) listTools(ctx context.Context, request *Request) (json.RawMessage, error) {
 	args := struct {
 		ToolType   mcpfile.Category `json:"tool_type"`
 		Namespace  string           `json:"namespace"`
@@ -173,18 +112,15 @@ func (r *Router) listTools(ctx context.Context, request *Request) ([]Tool, error
 		return nil, err
 	}
 
-	other := func(namespace string) bool { return args.Namespace != "" && namespace != args.Namespace }
-	rows := v.rows(r.audienceOf(request.Caller), !args.RemoveMeta)
-	rows = slices.DeleteFunc(rows, func(row Tool) bool { return other(row.Namespace) })
-	asked := slices.DeleteFunc(slices.Clone(v), func(a attached) bool { return other(a.Namespace) })
-	if absent := asked.absences(); len(rows) == 0 && absent != nil {
+	reply, rows := v.rows(r.audienceOf(request.Caller), !args.RemoveMeta)
+	if absent := v.absences(); rows == 0 && absent != nil {
 		// An empty list would tell an agent that there are no tools, when the truth is that nobody answered.
 		return nil, errors.New(strings.Join(absent, "\n"))
 	}
 	if !args.Peek {
-		r.noteShown(request.Computer, asked)
+		r.noteShown(request.Computer, v)
 	}
-	return rows, nil
+	return reply, nil
 }
 
 // absences says, for each server whose tools are unknown, why they are.

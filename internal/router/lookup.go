@@ -130,7 +130,7 @@ func (r *Router) awaitListing(ctx context.Context, a attached, name string) (kno
 			return false, err
 		}
 	}
-	if err := a.awaitTried(ctx); err != nil {
+	if err := a.awaitAttempt(ctx); err != nil {
 		return false, err
 	}
 	return remembered != nil || a.conn.State().Listed, nil
@@ -163,7 +163,7 @@ func (r *Router) awaitTool(ctx context.Context, request *Request, v view, name s
 		pending++
 		go func() {
 			if r.tools.recall(a.mount) != nil {
-				outcomes <- outcome{i, a.awaitTried(waiting)}
+				outcomes <- outcome{i, a.awaitAttempt(waiting)}
 			} else {
 				outcomes <- outcome{i, a.conn.AwaitReady(waiting, a.ConnectTimeout)}
 			}
@@ -205,8 +205,9 @@ func (r *Router) unknownTool(request *Request, v view, name string, causes []err
 	known, shownTo := []string{lister}, r.audienceOf(request.Caller)
 	var absent []string
 	for i, a := range v {
+		isListed := shownTo.listedAt(a.mount)
 		for offered, tool := range a.offered(cmp.Or(a.conn.State().Tools, r.tools.recall(a.mount))) {
-			if shownTo.sees(a.mount, tool) {
+			if isListed(tool) {
 				known = append(known, offered)
 			}
 		}

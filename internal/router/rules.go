@@ -186,10 +186,6 @@ func (r *Router) audienceOf(caller Caller) audience {
 	return audience{}
 }
 
-func (a audience) sees(m *mount, tool *upstream.Tool) bool {
-	return a.policy == nil || a.policy.MayCall(m.callTo(tool.Name, a.caller))
-}
-
 // StatusFor is Status without the collisions, where they could name tools that are not listed to the caller.
 func (r *Router) StatusFor(caller Caller) []AgentStatus {
 	agents := r.Status()

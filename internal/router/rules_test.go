@@ -12,7 +12,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/router"
 	"github.com/saucer-mcp/saucer/internal/router/approvals"
@@ -64,7 +63,7 @@ func (r fixture) listedTo(caller string) (names []string) {
 	definitions, err := r.Definitions(context.Background(), router.Caller{Identity: named(caller)}, agent)
 	Expect(err).NotTo(HaveOccurred())
 	for _, definition := range definitions {
-		names = append(names, rawjson.ParseObject(definition).Text("name"))
+		names = append(names, definition.Name)
 	}
 	return names
 }

@@ -61,33 +61,22 @@ func (s secrets) add(tool *upstream.Tool, arguments json.RawMessage) json.RawMes
 	return object.JSON()
 }
 
-// hide returns a tool's definition without a trace of the secrets.
-func (s secrets) hide(definition json.RawMessage) json.RawMessage {
-	definition = s.withoutArguments(definition)
-	clean := s.JSON(definition)
-	if bytes.Equal(clean, definition) {
-		return definition
+// namingArguments are the members of an input schema that name arguments.
+var namingArguments = []string{"properties", "required"}
+
+// hide returns the members of a tool's definition, raw or mended, without a trace of the secrets.
+func (s secrets) hide(tool *upstream.Tool, definition json.RawMessage) rawjson.Object {
+	members := rawjson.ParseAround(definition, tool.InputSchema)
+	if len(s.values) > 0 {
+		change(members, "inputSchema", func(schema json.RawMessage) json.RawMessage {
+			return rawjson.Pruned(schema, namingArguments, s.has)
+		})
+	}
+	if bytes.Equal(s.JSON(definition), definition) {
+		return members
 	}
 	// Callers need the name, even where a password is the same word.
-	return rawjson.ParseObject(clean).With("name", rawjson.ParseObject(definition).Get("name")).JSON()
-}
-
-func (s secrets) withoutArguments(definition json.RawMessage) json.RawMessage {
-	if len(s.values) == 0 {
-		return definition
-	}
-	tool := rawjson.ParseObject(definition)
-	schema := rawjson.ParseObject(tool.Get("inputSchema"))
-	if properties := schema.Get("properties"); properties != nil {
-		schema = schema.With("properties", rawjson.ParseObject(properties).Without(s.has).JSON())
-	}
-	var required []string
-	if json.Unmarshal(schema.Get("required"), &required) == nil && required != nil {
-		// A list of strings always encodes.
-		left, _ := json.Marshal(slices.DeleteFunc(required, s.has))
-		schema = schema.With("required", left)
-	}
-	return tool.With("inputSchema", schema.JSON()).JSON()
+	return rawjson.ParseObject(s.JSON(members.JSON())).With("name", members.Get("name"))
 }
 
 // shield redacts all that a server tells a client during a call.

@@ -2,8 +2,7 @@ package router
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
+	"hash/maphash"
 	"iter"
 	"slices"
 
@@ -11,16 +10,21 @@ import (
 	"github.com/saucer-mcp/saucer/internal/router/upstream"
 )
 
-// Digest stands for a list of definitions.
-type Digest [sha256.Size]byte
+// Digest stands for a list of definitions, within one process.
+type Digest uint64
+
+var digestSeed = maphash.MakeSeed()
 
 // DigestOf returns the digest of what Definitions returned.
-func DigestOf(definitions []json.RawMessage) Digest {
-	hash := sha256.New()
+func DigestOf(definitions []Definition) Digest {
+	var digest uint64
 	for _, definition := range definitions {
-		hash.Write(definition)
+		for _, member := range definition.Members {
+			key, value := maphash.String(digestSeed, member.Key), maphash.Bytes(digestSeed, member.Value)
+			digest = maphash.Comparable(digestSeed, [...]uint64{digest, key, value})
+		}
 	}
-	return Digest(hash.Sum(nil))
+	return Digest(digest)
 }
 
 // source is what a part of a computer's definitions is made from. Neither of the two ever changes.

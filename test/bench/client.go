@@ -20,6 +20,8 @@ type client struct {
 	// batches is true for /v1/execute. Every other target speaks MCP.
 	batches bool
 	session string
+	// stateless is true for a client that lists tools in the revision without sessions.
+	stateless bool
 }
 
 var (
@@ -40,6 +42,7 @@ func (c *client) post(ctx context.Context, body string, reply any) (http.Header,
 		request.Header.Set("Accept", "application/json, text/event-stream")
 		request.Header.Set("Mcp-Protocol-Version", revision)
 	}
+	c.addStatelessHeaders(request.Header)
 	if c.session != "" {
 		request.Header.Set("Mcp-Session-Id", c.session)
 	}
@@ -71,18 +74,23 @@ func (c *client) post(ctx context.Context, body string, reply any) (http.Header,
 
 func (c *client) connect(ctx context.Context) error {
 	if !c.batches {
-		c.session = ""
-		header, err := c.post(ctx, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"`+revision+
-			`","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`, nil)
-		if err != nil {
-			return err
-		}
-		c.session = header.Get("Mcp-Session-Id")
-		if _, err := c.post(ctx, `{"jsonrpc":"2.0","method":"notifications/initialized"}`, nil); err != nil {
+		if err := c.initialize(ctx); err != nil {
 			return err
 		}
 	}
 	return c.call(ctx, 0)
+}
+
+func (c *client) initialize(ctx context.Context) error {
+	c.session = ""
+	header, err := c.post(ctx, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"`+revision+
+		`","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`, nil)
+	if err != nil {
+		return err
+	}
+	c.session = header.Get("Mcp-Session-Id")
+	_, err = c.post(ctx, `{"jsonrpc":"2.0","method":"notifications/initialized"}`, nil)
+	return err
 }
 
 // call fails unless the reply has this call's own text, and every byte of the padding.

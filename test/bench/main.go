@@ -21,6 +21,7 @@ type settings struct {
 	burst, warming time.Duration
 	gateways       []string
 	fileMiB        int64
+	tools          int
 }
 
 func main() {
@@ -36,12 +37,16 @@ func main() {
 		return nil
 	})
 	flag.Int64Var(&s.fileMiB, "file", 0, "measure transfers of a file of this many `MiB`, and nothing else")
+	flag.IntVar(&s.tools, "tools", 0, "measure listings of this `many` tools, and nothing else")
+	lister := flag.String("print-tools", "", "be the benchmark's own process that lists the tools at this `URL`")
 	role := flag.String("serve", "", "be one of the benchmark's own processes: echo, or the `URL` to be a proxy for")
 	tuned := flag.Bool("tuned", false, "with -serve, be the tuned proxy")
 	flag.Parse()
 
 	var err error
 	switch {
+	case *lister != "":
+		err = printTools(*lister)
 	case *role == "echo":
 		err = serve(s.echo, echoServer())
 	case strings.HasPrefix(*role, "http://"), strings.HasPrefix(*role, "unix://"):
@@ -69,6 +74,9 @@ func run(ctx context.Context, s settings) error {
 	defer r.stop()
 	if s.fileMiB > 0 {
 		return r.compareTransfers(ctx)
+	}
+	if s.tools > 0 {
+		return r.compareListings(ctx)
 	}
 	if err := r.start(ctx); err != nil {
 		return err

@@ -28,8 +28,8 @@ var conditions = []string{
 
 const forbiddenText = "forbidden"
 
-// startRuled adds to each door its twin with a policy, which is called with a ServiceAccount's token.
-func (r *rig) startRuled(ctx context.Context) error {
+// writePolicy returns the path of a policy with the conditions, and the token of a ServiceAccount that it admits.
+func (r *rig) writePolicy() (path, token string, err error) {
 	cluster := callerstest.NewCluster("saucer.dev/bench/bench")
 	file := policy.File{
 		Cluster: &cluster.Cluster,
@@ -40,25 +40,34 @@ func (r *rig) startRuled(ctx context.Context) error {
 	}
 	text, err := policy.Marshal(file)
 	if err != nil {
-		return err
+		return "", "", err
 	}
 	// The folder is its own, since the router watches it.
 	dir, err := os.MkdirTemp(r.dir, "")
 	if err != nil {
-		return err
+		return "", "", err
 	}
-	path := filepath.Join(dir, "policy.yaml")
+	path = filepath.Join(dir, "policy.yaml")
 	if err := os.WriteFile(path, text, 0o600); err != nil {
-		return err
+		return "", "", err
 	}
 	claims := cluster.Claims("ci", "runner", "runner-5d8f7c9b6d-x2k4q")
 	claims["exp"] = time.Now().Add(24 * time.Hour).Unix()
+	return path, cluster.Sign(claims), nil
+}
+
+// startRuled adds to each door its twin with a policy, which is called with a ServiceAccount's token.
+func (r *rig) startRuled(ctx context.Context) error {
+	path, token, err := r.writePolicy()
+	if err != nil {
+		return err
+	}
 	for _, door := range r.doors {
 		t, err := r.startRouter(ctx, door.name+", ten rules", 1, door.batches, "--policy", path)
 		if err != nil {
 			return err
 		}
-		t.token = cluster.Sign(claims)
+		t.token = token
 		r.targets = append(r.targets, t)
 		r.ruled = append(r.ruled, t)
 	}

@@ -150,7 +150,7 @@ func mcpURL(executeURL string) string {
 
 // startRouter runs the binary with a token file, as a sidecar has, and nothing else set but flags.
 func (r *rig) startRouter(ctx context.Context, name string, servers int, batches bool, flags ...string) (*target, error) {
-	t := &target{name: name, client: client{token: rand.Text(), tool: "echo", batches: batches}}
+	t := &target{name: name, client: client{tool: "echo", batches: batches}}
 	entries := []string{fmt.Sprintf("{namespace: Echo, type: http, url: '%s/mcp'}", r.origin)}
 	if servers > 1 {
 		entries, t.tool = nil, fmt.Sprintf("echo_%d_%d", servers, toolsPerServer)
@@ -158,27 +158,37 @@ func (r *rig) startRouter(ctx context.Context, name string, servers int, batches
 			entries = append(entries, fmt.Sprintf("{namespace: Echo%d, type: http, url: '%s/fleet/%[1]d'}", i+1, r.origin))
 		}
 	}
+	took, err := r.launch(ctx, t, entries, flags)
+	if err == nil && len(flags) == 0 {
+		r.ready[servers] = append(r.ready[servers], took.Seconds())
+	}
+	return t, err
+}
+
+// launch starts a target's router with these entries, and returns how long it took to be ready.
+func (r *rig) launch(ctx context.Context, t *target, entries, flags []string) (time.Duration, error) {
+	t.token = rand.Text()
 	dir, err := os.MkdirTemp(r.dir, "")
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	config, token := filepath.Join(dir, "mcp.yaml"), filepath.Join(dir, "token")
 	address, err := freeAddress()
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	if t.url = "http://" + address + "/v1/execute"; !batches {
+	if t.url = "http://" + address + "/v1/execute"; !t.batches {
 		t.url = mcpURL(t.url)
 	}
 	// The log is a file, as a container's is in the end, and outside the folder that the router watches.
 	log, err := os.Create(dir + ".log")
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	defer log.Close()
 	if err := cmp.Or(os.WriteFile(token, []byte(t.token), 0o600),
 		os.WriteFile(config, []byte("Bench: {default: {action: ["+strings.Join(entries, ", ")+"]}}\n"), 0o600)); err != nil {
-		return nil, err
+		return 0, err
 	}
 
 	child := exec.Command(r.saucer, "router", "--config", config, "--token-file", token, "--listen", address)
@@ -186,17 +196,14 @@ func (r *rig) startRouter(ctx context.Context, name string, servers int, batches
 	child.Stdout, child.Stderr = log, log
 	began := time.Now()
 	if err := child.Start(); err != nil {
-		return nil, err
+		return 0, err
 	}
 	r.children, t.process = append(r.children, child), process(child.Process.Pid)
 	if err := r.await(ctx, time.Millisecond, func(ctx context.Context) error { return isReady(ctx, address) }); err != nil {
 		said, _ := os.ReadFile(log.Name())
-		return nil, fmt.Errorf("%s: %w; its log: %.2000s", name, err, said)
+		return 0, fmt.Errorf("%s: %w; its log: %.2000s", t.name, err, said)
 	}
-	if len(flags) == 0 {
-		r.ready[servers] = append(r.ready[servers], time.Since(began).Seconds())
-	}
-	return t, nil
+	return time.Since(began), nil
 }
 
 func freeAddress() (string, error) {

@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -95,6 +96,7 @@ func echoServer() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /mcp", echo)
 	mux.HandleFunc("POST /fleet/{server}", echo)
+	mux.HandleFunc("POST /catalogue/{size}", echo)
 	return mux
 }
 
@@ -123,6 +125,11 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	case request.Method == "initialize":
 		w.Header().Set("Mcp-Session-Id", "echo")
 		answer(`{"protocolVersion":"` + revision + `","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"}}`)
+	case request.Method == "tools/list" && r.PathValue("size") != "":
+		size, _ := strconv.Atoi(r.PathValue("size"))
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":`, request.ID)
+		_, _ = w.Write(catalogueOf(size))
+		fmt.Fprint(w, "}")
 	case request.Method == "tools/list":
 		answer(`{"tools":[` + toolsOf(r.PathValue("server")) + `]}`)
 	case request.Method == "ping":

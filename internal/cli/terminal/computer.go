@@ -97,8 +97,8 @@ func (c *computer) tools(ctx context.Context, o *options, arguments string) ([]r
 	case results[0].Status != router.Success:
 		return nil, errors.New(results[0].Error)
 	}
-	var tools []router.Tool
-	if err := json.Unmarshal(results[0].Value, &tools); err != nil {
+	tools, err := router.ParseTools(results[0].Value)
+	if err != nil {
 		return nil, fmt.Errorf("read the list of tools: %w", err)
 	}
 	return slices.DeleteFunc(tools, func(tool router.Tool) bool { return category != "" && tool.Type != category }), nil

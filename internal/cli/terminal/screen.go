@@ -40,9 +40,12 @@ func (s screen) printf(format string, args ...any) { _ = s.print(fmt.Sprintf(for
 
 // fit cuts a line short of the last column, where some terminals already wrap.
 func (s screen) fit(line string) string {
+	if s.width <= 0 {
+		return line
+	}
 	room := s.width - 2
 	for i, r := range line {
-		if room -= columns(r); s.width > 0 && room < 0 {
+		if room -= columns(r); room < 0 {
 			return line[:i] + "…"
 		}
 	}
@@ -76,7 +79,24 @@ func isControl(r rune) bool {
 }
 
 // oneLine makes text fit for a cell of a table.
-func oneLine(text string) string { return escapeControls(strings.Join(strings.Fields(text), " ")) }
+func oneLine(text string) string {
+	if isPlainLine(text) {
+		return text
+	}
+	return escapeControls(strings.Join(strings.Fields(text), " "))
+}
+
+// isPlainLine reports whether text is words of ASCII, with one space between them.
+func isPlainLine(text string) bool {
+	last := byte(' ')
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' || c == ' ' && last == ' ' {
+			return false
+		}
+		last = c
+	}
+	return last != ' '
+}
 
 // summary is the first paragraph of a description.
 func summary(description string) string {

@@ -2,14 +2,17 @@ package httpdoor
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
+	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/router"
 )
 
@@ -83,13 +86,31 @@ func batchCall(request Request, results *[]router.Result) (call, error) {
 	return post, nil
 }
 
-func readResults(resp *http.Response, progress func(int, router.Progress)) ([]router.Result, error) {
-	var reply struct {
-		Results []router.Result `json:"results"`
+// parseResults keeps the values from encoding/json, which takes longer over a large one than its call did.
+func parseResults(reply []byte) ([]router.Result, error) {
+	if !rawjson.Valid(reply) {
+		return nil, json.Unmarshal(reply, new(json.RawMessage))
 	}
+	var results []router.Result
+	for item := range rawjson.Items(rawjson.ParseObject(reply).Get("results")) {
+		members := rawjson.ParseObject(item)
+		result := router.Result{Value: members.Get("result")}
+		if err := json.Unmarshal(members.Except("result").JSON(), &result); err != nil {
+			return nil, err
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+func readResults(resp *http.Response, progress func(int, router.Progress)) ([]router.Result, error) {
 	if !strings.HasPrefix(resp.Header.Get("Content-Type"), frame.EventStream) {
-		err := json.NewDecoder(resp.Body).Decode(&reply)
-		return reply.Results, err
+		reply, cut := io.ReadAll(resp.Body)
+		results, err := parseResults(reply)
+		if err != nil {
+			return nil, cmp.Or(cut, err)
+		}
+		return results, nil
 	}
 	// Beside its results, a reply repeats the request's call ids.
 	for events := frame.NewReader(resp.Body, router.MaxSpooledBytes+2*MaxRequestBytes); ; {
@@ -98,8 +119,7 @@ func readResults(resp *http.Response, progress func(int, router.Progress)) ([]ro
 			return nil, fmt.Errorf("it ended before the results: %w", err)
 		}
 		if event.Name == resultsEvent {
-			err := json.Unmarshal(event.Data, &reply)
-			return reply.Results, err
+			return parseResults(event.Data)
 		}
 		var report Report
 		if event.Name == progressEvent && progress != nil && json.Unmarshal(event.Data, &report) == nil {

@@ -16,7 +16,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/saucer-mcp/saucer/internal/door/mcpdoor"
 	"github.com/saucer-mcp/saucer/internal/router"
 )
 
@@ -76,6 +75,9 @@ func (d door) connectAs(w way, lease string) *client {
 	if lease != "" {
 		query = "?lease=" + lease
 	}
+	if d.listing != "" {
+		query = "?tools=" + string(d.listing)
+	}
 	c := &client{way: w, url: d.url + "/mcp/A" + query, header: http.Header{}, abort: map[int]context.CancelFunc{}}
 	c.header.Set("Accept", "application/json, text/event-stream")
 	if d.bearer != "" {
@@ -90,7 +92,7 @@ func (d door) connectAs(w way, lease string) *client {
 		c.stdin = stdin
 		context.AfterFunc(c.life, func() { stdin.Close() })
 		go func() {
-			out.CloseWithError(mcpdoor.ServeStdio(d.Router, d.plan, router.Computer{Agent: "A", Lease: lease}, in, out))
+			out.CloseWithError(d.listing.ServeStdio(d.Router, d.plan, router.Computer{Agent: "A", Lease: lease}, in, out))
 		}()
 		go c.read(stdout)
 	case "sse":

@@ -47,6 +47,10 @@ func New(rt *router.Router, plan drain.Plan) *Door {
 		if computer.Lease, err = lease.NameIn(r.URL); err != nil {
 			return nil, &problem.Document{Status: http.StatusBadRequest, Detail: err.Error()}
 		}
+		listing, err := listingIn(r.URL)
+		if err != nil {
+			return nil, &problem.Document{Status: http.StatusBadRequest, Detail: err.Error()}
+		}
 		if session != "" {
 			// The owner and the path keep apart the clients that chose one name for their instances.
 			computer.Session = ownerOf(r) + "mcp " + session + " " + r.URL.Path
@@ -56,7 +60,7 @@ func New(rt *router.Router, plan drain.Plan) *Door {
 		// Its client has used this instance, which has ended since, or was another router's.
 		used := session != "" && session == r.Header.Get(frame.InstanceHeader) && r.Header.Get(frame.InstanceUsedHeader) != ""
 		s.lost = used && rt.Resets(computer)
-		return s, nil
+		return listing.of(s), nil
 	}
 	refused := func(r *http.Request, m jsonrpc.Message, cause error) { putOnRecord(rt, computerOf(r), r, m, cause) }
 	onRevoked := func(r *http.Request, end func()) func() { return rt.OnRevoked(identityOf(r), end) }
@@ -120,6 +124,11 @@ func (d *Door) Close() { d.server.Close() }
 
 // ServeStdio serves a computer to the client that launched this process.
 func ServeStdio(rt *router.Router, plan drain.Plan, computer router.Computer, in io.Reader, out io.Writer) error {
+	return new(Listing).ServeStdio(rt, plan, computer, in, out)
+}
+
+// ServeStdio is the function of that name, with the tools offered in this way.
+func (l *Listing) ServeStdio(rt *router.Router, plan drain.Plan, computer router.Computer, in io.Reader, out io.Writer) error {
 	if err := rt.Check(computer); err != nil {
 		return err
 	}
@@ -127,5 +136,5 @@ func ServeStdio(rt *router.Router, plan drain.Plan, computer router.Computer, in
 	computer.Session = "stdio " + rand.Text()
 	refused := func(_ *http.Request, m jsonrpc.Message, cause error) { putOnRecord(rt, computer, nil, m, cause) }
 	opts := server.Options{Plan: plan, Budget: rt.Budget(), Refused: refused}
-	return server.ServeStdio(opts, newService(rt, callerOf(nil, nil), computer), in, out)
+	return server.ServeStdio(opts, l.of(newService(rt, callerOf(nil, nil), computer)), in, out)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcp/server"
 	"github.com/saucer-mcp/saucer/internal/router"
-	"github.com/saucer-mcp/saucer/internal/router/upstream"
 	"github.com/saucer-mcp/saucer/internal/version"
 )
 
@@ -23,14 +22,6 @@ func needsDataURI(info json.RawMessage) bool {
 	// UFO gives no name, so the Python SDK's default stands for it.
 	isUFO := client.Text("name") == "mcp" && client.Text("version") == "0.1.0"
 	return isUFO || client.Text("name") == rawjson.ParseObject(version.Implementation()).Text("name")
-}
-
-func dropScreenshotSchemas(definitions []json.RawMessage) {
-	for i, definition := range definitions {
-		if upstream.IsScreenshot(definition) {
-			definitions[i] = rawjson.ParseObject(definition).Except("outputSchema").JSON()
-		}
-	}
 }
 
 // do runs a call, and leaves of a screenshot what the client needs.

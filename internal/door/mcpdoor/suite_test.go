@@ -74,6 +74,8 @@ type door struct {
 	// bearer, if set, is the token of the clients that connect.
 	bearer string
 	plan   drain.Plan
+	// listing is what the clients that connect ask for.
+	listing mcpdoor.Listing
 	// shutDown starts to drain, and stopped is closed when that is over.
 	shutDown func()
 	stopped  chan struct{}
@@ -124,7 +126,7 @@ func startGuarded(file *mcpfile.File, inForce *policy.Policy) door {
 		rt.Close()
 	})
 	DeferCleanup(end)
-	return door{rt, "http://" + listener.Addr().String(), "", plan, shutDown, stopped, end}
+	return door{rt, "http://" + listener.Addr().String(), "", plan, "", shutDown, stopped, end}
 }
 
 func startWith(server *mcptest.Server, keys ...string) door {

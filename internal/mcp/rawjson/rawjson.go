@@ -72,7 +72,7 @@ func (o Object) Get(key string) json.RawMessage {
 }
 
 // Text returns the value of key if it is a string, and else "".
-func (o Object) Text(key string) string { return View(o.Get(key)).Str }
+func (o Object) Text(key string) string { return unquote(o.Get(key)) }
 
 // Repeats returns the first key that the object has twice.
 func (o Object) Repeats() (key string, found bool) {
@@ -122,12 +122,19 @@ func (o Object) Except(key string) Object {
 }
 
 // JSON joins the members again.
-func (o Object) JSON() json.RawMessage {
+func (o Object) JSON() json.RawMessage { return o.appendTo(make([]byte, 0, o.Size())) }
+
+// Size is about the length of JSON.
+func (o Object) Size() int {
 	size := len("{}")
 	for _, member := range o {
 		size += len(member.Key) + len(`"":,`) + len(member.Value)
 	}
-	out := append(make([]byte, 0, size), '{')
+	return size
+}
+
+func (o Object) appendTo(out []byte) []byte {
+	out = append(out, '{')
 	for i, member := range o {
 		if i > 0 {
 			out = append(out, ',')

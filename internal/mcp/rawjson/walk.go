@@ -15,7 +15,7 @@ func Members(document json.RawMessage) iter.Seq2[string, json.RawMessage] {
 		for rest := inside(document, '{'); ; {
 			var key, value []byte
 			key, rest = next(rest)
-			if value, rest = next(rest); value == nil || !yield(View(key).Str, value) {
+			if value, rest = next(rest); value == nil || !yield(unquote(key), value) {
 				return
 			}
 		}

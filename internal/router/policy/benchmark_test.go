@@ -66,8 +66,9 @@ func BenchmarkMayCall10000Tools(b *testing.B) {
 		calls[i].Tool = fmt.Sprint("tool_", i)
 	}
 	for b.Loop() {
+		mayCall := p.MayCallAt(calls[0])
 		for _, call := range calls {
-			if !p.MayCall(call) {
+			if !mayCall(call.Tool) {
 				b.Fatal(call.Tool)
 			}
 		}

@@ -20,23 +20,26 @@ const (
 	depends
 )
 
+const toolVariable = "tool"
+
 // evaluation gives the rules their variables for one call.
 type evaluation struct {
 	call      Call
 	caller    map[string]any
+	tool      ref.Val
 	arguments ref.Val
 	meter     meter
 }
 
 func newEvaluation(call Call) *evaluation {
-	e := &evaluation{call: call}
+	e := &evaluation{call: call, tool: types.String(call.Tool)}
 	e.arguments = &object{raw: call.Arguments, meter: &e.meter}
 	return e
 }
 
 // newPartialEvaluation leaves the arguments unknown, which CEL passes on to whatever depends on them.
 func newPartialEvaluation(call Call) *evaluation {
-	return &evaluation{call: call, arguments: types.NewUnknown(0, nil)}
+	return &evaluation{call: call, tool: types.String(call.Tool), arguments: types.NewUnknown(0, nil)}
 }
 
 func (e *evaluation) run(c *condition) (result, error) {
@@ -78,8 +81,8 @@ func (e *evaluation) ResolveName(name string) (any, bool) {
 		return types.String(e.call.Server), true
 	case "category":
 		return types.String(e.call.Category), true
-	case "tool":
-		return types.String(e.call.Tool), true
+	case toolVariable:
+		return e.tool, true
 	}
 	return nil, false
 }

@@ -30,21 +30,26 @@ func namesOf(c *Call) callNames {
 }
 
 func (p *Policy) plan(call Call) *plan {
-	made := &plan{names: namesOf(&call), groups: call.Caller.Groups, otherwise: Decision{Action: Allow}}
-	e := newPartialEvaluation(call)
-	for _, c := range p.conditions {
+	made := &plan{names: namesOf(&call), groups: call.Caller.Groups}
+	made.follow(newPartialEvaluation(call), p.conditions)
+	return made
+}
+
+// follow goes through the rules, as far as the first that decides without the arguments.
+func (p *plan) follow(e *evaluation, conditions []*condition) {
+	p.otherwise = Decision{Action: Allow}
+	for _, c := range conditions {
 		switch result, err := e.run(c); {
 		case result == depends, err != nil && c.variables[argumentsVariable]:
-			made.open = append(made.open, c)
+			p.open = append(p.open, c)
 		case err != nil:
-			made.otherwise = c.failed(err)
-			return made
+			p.otherwise = c.failed(err)
+			return
 		case result == matches:
-			made.otherwise = c.decision
-			return made
+			p.otherwise = c.decision
+			return
 		}
 	}
-	return made
 }
 
 // plans remembers the plans of recent calls. A new one replaces whichever had its slot.

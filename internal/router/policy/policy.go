@@ -126,12 +126,17 @@ func (p *Policy) MayCall(call Call) bool {
 	if len(p.conditions) == 0 {
 		return true
 	}
-	// A long list of tools would only push the calls that are in use out of p.plans.
-	plan := p.plan(call)
-	for _, c := range plan.open {
+	return newPartialEvaluation(call).mayPass(p.conditions)
+}
+
+// mayPass reports whether any arguments could get a call past these rules.
+func (e *evaluation) mayPass(conditions []*condition) bool {
+	var outcome plan
+	outcome.follow(e, conditions)
+	for _, c := range outcome.open {
 		if c.decision.Action != Deny {
 			return true
 		}
 	}
-	return plan.otherwise.Action != Deny
+	return outcome.otherwise.Action != Deny
 }

@@ -94,6 +94,7 @@ var _ = It("Rules decide as plain CEL does, and never allow or ask where MayCall
 				}
 			}
 			g.Expect(p.Decide(call)).To(And(HaveField("Action", action), HaveField("Rule", rule)))
+			g.Expect(p.MayCallAt(call)(call.Tool)).To(Equal(p.MayCall(call)))
 			if !p.MayCall(call) {
 				hidden++
 				g.Expect(action).To(Equal(policy.Deny))

@@ -57,6 +57,7 @@ type Server struct {
 	opts        Options
 	credentials *client.Credentials
 	keeper      *client.Keeper
+	opened      time.Time
 
 	slots   slots
 	waiting atomic.Int32
@@ -97,6 +98,7 @@ func Open(ctx context.Context, settings Settings, opts Options) *Server {
 	s := &Server{
 		def:         def,
 		opts:        opts,
+		opened:      time.Now(),
 		left:        make(chan struct{}),
 		slots:       slots{running: map[int]int{}},
 		credentials: client.CredentialsIn(opts.Secrets, settings.Entry),

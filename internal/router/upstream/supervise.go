@@ -86,13 +86,17 @@ var errListTimeout = fmt.Errorf("it did not list its tools within %s", listTimeo
 
 // listed publishes a connection that has listed its tools.
 func (s *Server) listed(conn *client.Conn, definitions []json.RawMessage) {
-	s.offer(conn, NewCatalog(definitions))
+	tools := s.State().Tools
+	if !tools.isMadeOf(definitions) {
+		tools = NewCatalog(definitions)
+	}
+	s.offer(conn, tools)
 }
 
 // offer publishes a connection that is ready for calls.
 func (s *Server) offer(conn *client.Conn, tools *Catalog) {
 	s.publish(func(next *State) {
-		if !tools.equal(next.Tools) {
+		if tools != next.Tools && !tools.equal(next.Tools) {
 			next.Tools = tools
 		}
 		next.Phase, next.Tried, next.Listed = Ready, true, true

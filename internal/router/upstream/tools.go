@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/conform"
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
@@ -27,38 +26,38 @@ type Tool struct {
 	ReadOnly bool
 	// WrapsResult is true where FastMCP puts the real result under the key "result".
 	WrapsResult bool
-	// Screenshot is true where IsScreenshot is.
+	// Screenshot is true where the definition has the mark frame.ScreenshotMeta.
 	Screenshot bool
 	// PerCaller is true where the definition has the mark frame.PerCallerMeta.
 	PerCaller bool
 	// MirrorsArguments is true where the schema wants some arguments repeated in headers.
 	MirrorsArguments bool
-}
-
-// IsScreenshot reports whether a tool's definition has the mark frame.ScreenshotMeta.
-func IsScreenshot(definition json.RawMessage) bool { return hasMark(definition, frame.ScreenshotMeta) }
-
-func hasMark(definition json.RawMessage, key string) bool {
-	meta := rawjson.ParseObject(rawjson.ParseObject(definition).Get("_meta"))
-	return string(meta.Get(key)) == "true"
+	// Unlisted is true where it wants that in a way for which MCP has clients leave the tool out. The tool keeps
+	// its name, so that a command for it goes to no other server.
+	Unlisted bool
 }
 
 // parseTool also returns the members that it had to mend.
 func parseTool(raw json.RawMessage) (*Tool, []string) {
-	def := rawjson.View(raw)
 	mended, wrong := conform.Tool(raw)
 	members := rawjson.ParseObject(raw)
+	isSet := func(member, key string) bool {
+		return string(rawjson.ParseObject(members.Get(member)).Get(key)) == "true"
+	}
 	tool := &Tool{
 		Name:        members.Text("name"),
 		Raw:         raw,
 		Mended:      mended,
 		InputSchema: members.Get("inputSchema"),
-		ReadOnly:    def.Get("annotations.readOnlyHint").Type == gjson.True,
-		WrapsResult: def.Get("outputSchema.x-fastmcp-wrap-result").Type == gjson.True,
-		Screenshot:  IsScreenshot(raw),
-		PerCaller:   hasMark(raw, frame.PerCallerMeta),
+		ReadOnly:    isSet("annotations", "readOnlyHint"),
+		WrapsResult: isSet("outputSchema", "x-fastmcp-wrap-result"),
+		Screenshot:  isSet("_meta", frame.ScreenshotMeta),
+		PerCaller:   isSet("_meta", frame.PerCallerMeta),
 	}
-	tool.MirrorsArguments = bytes.Contains(tool.InputSchema, []byte(`"x-mcp-header"`))
+	if bytes.Contains(tool.InputSchema, []byte(`"`+conform.HeaderKeyword+`"`)) {
+		tool.Unlisted = conform.HeaderFault(tool.InputSchema) != ""
+		tool.MirrorsArguments = !tool.Unlisted
+	}
 	return tool, wrong
 }
 
@@ -68,6 +67,8 @@ type Catalog struct {
 	byName    map[string]*Tool
 	observers int
 	faults    []string
+	// source is the digest of the definitions that it was made of.
+	source uint64
 }
 
 // List returns the tools in the server's order.
@@ -110,6 +111,8 @@ func (c *Catalog) add(tool *Tool, wrong []string) {
 	case c.byName[tool.Name] != nil:
 		c.faults = append(c.faults, fmt.Sprintf("left out a second %.100q", tool.Name))
 		return
+	case tool.Unlisted:
+		c.faults = append(c.faults, fmt.Sprintf("left out %.100q, whose %s", tool.Name, conform.HeaderFault(tool.InputSchema)))
 	case wrong != nil:
 		c.faults = append(c.faults, fmt.Sprintf("mended or dropped %.100s of %.100q", strings.Join(wrong, ", "), tool.Name))
 	}
@@ -125,9 +128,25 @@ func (c *Catalog) equal(other *Catalog) bool {
 		slices.EqualFunc(c.list, other.list, func(a, b *Tool) bool { return bytes.Equal(a.Raw, b.Raw) })
 }
 
+// isMadeOf spares a listing that has not changed the work of NewCatalog.
+func (c *Catalog) isMadeOf(definitions []json.RawMessage) bool {
+	return c != nil && c.source == digestOf(definitions)
+}
+
+var digestSeed = maphash.MakeSeed()
+
+func digestOf(definitions []json.RawMessage) uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(digestSeed)
+	for _, definition := range definitions {
+		_, _ = hash.Write(definition) // It never fails.
+	}
+	return hash.Sum64()
+}
+
 // NewCatalog takes the items of a tools/list.
 func NewCatalog(definitions []json.RawMessage) *Catalog {
-	catalog := &Catalog{byName: map[string]*Tool{}}
+	catalog := &Catalog{byName: map[string]*Tool{}, source: digestOf(definitions)}
 	for _, definition := range definitions {
 		catalog.add(parseTool(definition))
 	}
