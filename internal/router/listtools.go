@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
@@ -112,13 +113,15 @@ func (r *Router) listTools(ctx context.Context, request *Request) (json.RawMessa
 		return nil, err
 	}
 
-	reply, rows := v.rows(r.audienceOf(request.Caller), !args.RemoveMeta)
-	if absent := v.absences(); rows == 0 && absent != nil {
+	other := func(a attached) bool { return args.Namespace != "" && a.Namespace != args.Namespace }
+	reply, rows := v.rows(r.audienceOf(request.Caller), !args.RemoveMeta, other)
+	asked := slices.DeleteFunc(slices.Clone(v), other)
+	if absent := asked.absences(); rows == 0 && absent != nil {
 		// An empty list would tell an agent that there are no tools, when the truth is that nobody answered.
 		return nil, errors.New(strings.Join(absent, "\n"))
 	}
 	if !args.Peek {
-		r.noteShown(request.Computer, v)
+		r.noteShown(request.Computer, asked)
 	}
 	return reply, nil
 }

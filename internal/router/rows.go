@@ -89,8 +89,8 @@ func (m *mount) appendRow(out []byte, key, name string, definition rawjson.Objec
 }
 
 // rows returns the reply of list_tools: the tools that commands can reach, and how many they are. Like UFO,
-// it files the meta tool under the first server of each category.
-func (v view) rows(shownTo audience, withMeta bool) (reply json.RawMessage, rows int) {
+// it files the meta tool under the first server of each category. An entry that is left out still takes its names.
+func (v view) rows(shownTo audience, withMeta bool, leftOut func(attached) bool) (reply json.RawMessage, rows int) {
 	count, size := v.extent()
 	out := append(make([]byte, 0, size+count*rowBytes), `{"structuredContent":[`...)
 	taken := make(map[string]bool, count)
@@ -102,14 +102,14 @@ func (v view) rows(shownTo audience, withMeta bool) (reply json.RawMessage, rows
 	for _, a := range v {
 		isListed := shownTo.listedAt(a.mount)
 		for name, tool := range a.offered(a.conn.State().Tools) {
-			if key := toolKey(a.category, name); take(key) && isListed(tool) {
+			if key := toolKey(a.category, name); take(key) && !leftOut(a) && isListed(tool) {
 				out = a.appendRow(out, key, name, a.secrets.hide(tool, tool.Raw))
 				rows++
 			}
 		}
 	}
 	for _, a := range v {
-		if key := toolKey(a.category, listToolsName); withMeta && take(key) {
+		if key := toolKey(a.category, listToolsName); withMeta && take(key) && !leftOut(a) {
 			out = a.appendRow(out, key, listToolsName, rawjson.ParseObject(json.RawMessage(listToolsDefinition)))
 			rows++
 		}
