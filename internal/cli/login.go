@@ -43,7 +43,8 @@ If the browser is on another machine, paste the address at which it ends up.`,
 	flags.StringSliceVar(&f.Scopes, "scope", nil, "further `scopes` to ask for, separated by commas")
 	flags.StringVar(&f.clientID, "client-id", "", "`ID` of a client that was registered beforehand")
 	flags.StringVar(&f.DocumentURL, "client-metadata-url", "", "`URL` of a client ID metadata document")
-	flags.Uint16Var(&f.port, "port", 0, "`port` of the redirect URL, http://127.0.0.1:PORT/callback (default 8976, or any if that is taken)")
+	flags.Uint16Var(&f.port, "port", 0,
+		"`port` of the redirect URL, http://127.0.0.1:PORT/callback (default 8976, or any if that is taken)")
 	flags.BoolVar(&f.noBrowser, "no-browser", false, "only print the link")
 	return cmd
 }
@@ -137,7 +138,8 @@ func (f *loginFlags) entry(ctx context.Context, args []string) (mcpfile.Server, 
 	case len(found) == 1:
 		return found[0], nil
 	case name == "":
-		err = fmt.Errorf("name one of the http or sse servers in %s: %q", path, slices.Compact(slices.Sorted(slices.Values(names))))
+		slices.Sort(names)
+		err = fmt.Errorf("name one of the http or sse servers in %s: %q", path, slices.Compact(names))
 	case len(found) == 0:
 		err = fmt.Errorf("%s has no http or sse server %q%s", path, name, suggest.DidYouMean(name, names))
 	default:

@@ -72,7 +72,8 @@ func StartLogin(ctx context.Context, entry mcpfile.Server, opts LoginOptions) (*
 		ClientID: l.kept.Client.ID, RedirectURL: l.redirect, Scopes: l.kept.Scopes,
 		Endpoint: oauth2.Endpoint{AuthURL: found.AuthorizationURL},
 	}
-	l.Link = config.AuthCodeURL(l.state, oauth2.S256ChallengeOption(l.verifier), oauth2.SetAuthURLParam("resource", found.resource))
+	resource := oauth2.SetAuthURLParam("resource", found.resource)
+	l.Link = config.AuthCodeURL(l.state, oauth2.S256ChallengeOption(l.verifier), resource)
 	return l, nil
 }
 
