@@ -36,7 +36,12 @@ type Request struct {
 	Connected func() bool
 	// Vet, if set, may refuse the command once its tool is known.
 	Vet func(*upstream.Tool) *jsonrpc.Error
+	// Ticket is set for a request about a server's task.
+	Ticket *Ticket
 
+	// taskOf is the tool that made that task, and issued is the ticket of a call that has become one.
+	taskOf *upstream.Tool
+	issued *Ticket
 	// began is when its batch did.
 	began time.Time
 	// lease is the name of its holder, once the command has been bound for a leased pod.
@@ -69,6 +74,8 @@ type Outcome struct {
 	Overload error
 	// Cause is why no reply came. It is for errors.Is: unlike Error, its text may quote a credential.
 	Cause error
+	// Ticket is set where the reason is BecameTask.
+	Ticket *Ticket
 
 	target target
 }
@@ -195,6 +202,8 @@ func (r *Router) resolve(ctx context.Context, request *Request, servers view) (t
 	switch {
 	case err != nil:
 		return target{}, err
+	case request.Ticket != nil:
+		return r.findTask(ctx, request, servers)
 	case request.Method != mcp.MethodToolsCall:
 		return r.findForMethod(ctx, request, servers)
 	case request.transfer != nil:
@@ -272,11 +281,18 @@ func (r *Router) send(ctx context.Context, request *Request, to target) (reply j
 		}
 	}
 	reply, err = r.onServer(ctx, request, to, func(ctx context.Context, conn *upstream.Server) (json.RawMessage, error) {
+		if request.Ticket != nil {
+			return request.callForTask(ctx, conn, call)
+		}
 		return conn.Call(ctx, call)
 	})
 	if refusal := request.refusalForRule(reply); refusal != nil {
 		return nil, refusal
 	}
+	if request.Ticket != nil {
+		return r.taskForCaller(request, to, reply), err
+	}
+	r.noteTask(ctx, request, to, reply)
 	return to.secrets.Reply(r.forCaller(request, to, reply)), err
 }
 
@@ -318,6 +334,8 @@ func classify(request *Request, to target, reply json.RawMessage, err error) Out
 		return outcome.failed(InputRequired, to.describe(errNobodyToAnswer))
 	case kind == string(InputRequired):
 		outcome.Status, outcome.Reason = Success, InputRequired
+	case request.issued != nil:
+		outcome.Status, outcome.Reason, outcome.Ticket = Success, BecameTask, request.issued
 	case kind != complete:
 		unfinished := fmt.Errorf("it answered with a %.100q and not with a result; the command may still be running", kind)
 		return outcome.failed(UnknownOutcome, to.describe(unfinished))

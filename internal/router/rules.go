@@ -106,6 +106,8 @@ func (r *Router) decide(request *Request, to target) (question *policy.Decision,
 		return nil, upstream.ErrRetired // The target may have gone, together with its rule.
 	case len(current.Rules) == 0, to.mount == nil:
 		return nil, nil
+	case request.Ticket != nil:
+		return nil, decideOnTask(current, request, to)
 	}
 	call := request.call(to)
 	decision := current.Decide(call)

@@ -88,7 +88,7 @@ type exception struct {
 }
 
 var _ = DescribeTable("The conformance suite passes, but for the scenarios in unsupported.yaml", func(revision string) {
-	server := httptest.NewServer(&fixture{})
+	server := httptest.NewServer(withTasks(&fixture{}))
 	DeferCleanup(server.Close)
 	door, results := withToken(router(remote("http", server.URL)))+"/mcp/A", GinkgoT().TempDir()
 	launch(node, official("conformance"), "server", "--url", door, "--requirements", revision, "--output-dir", results).Wait(10 * time.Minute)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/saucer-mcp/saucer/internal/mcp/tasks/taskstest"
 )
 
 // fixture is a stateless server with the tools, resources and prompts that the conformance suite calls.
@@ -68,7 +70,7 @@ func (f *fixture) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case e.Method == "subscriptions/listen":
 		f.listen(e, r)
 	case e.Method == "tools/list":
-		e.reply("complete", uncached+`"tools":[`+f.definitions()+`]`)
+		e.reply("complete", uncached+`"tools":[`+f.definitions()+","+taskstest.Definitions()+`]`)
 	case fixtureContent[e.Method] != nil:
 		fixtureContent[e.Method](e)
 	case e.Params.Name == "test_trigger_tool_change":

@@ -39,6 +39,9 @@ func (s *service) call(ctx context.Context, r *server.Request) (json.RawMessage,
 	if err != nil || reply.Reason == router.InputRequired {
 		return reply.Value, err
 	}
+	if reply.Ticket != nil {
+		return s.handOut(reply), nil
+	}
 	// The stateless revision requires these members.
 	members := reply.Members
 	switch {
@@ -65,7 +68,7 @@ func replyTo(outcome router.Outcome) (router.Outcome, error) {
 		// As a result, the cause reaches the model, which must not simply try again.
 		outcome.Value = router.ErrorReply(outcome.Error)
 		outcome.Members = rawjson.ParseObject(outcome.Value)
-	default:
+	case outcome.Ticket == nil:
 		if mended, changed := conform.Result(outcome.Members); changed {
 			outcome.Value, outcome.Members = mended.JSON(), mended
 		}
@@ -97,7 +100,7 @@ func newCall(r *server.Request, computer router.Computer, logLevel string) (rout
 	to.Session, to.Meta = computer.Session, r.Meta.Without(isBetweenPeers)
 	if r.Stateless {
 		to.Capabilities = rawjson.ParseObject(r.Meta.Get(mcp.MetaKeyClientCapabilities)).Only("sampling", "elicitation", "roots").JSON()
-		to.Answers = r.Params.Only("inputResponses", "requestState")
+		to.Answers, to.Tasks = r.Params.Only("inputResponses", "requestState"), taskSupportOf(r)
 		call.Vet = func(tool *upstream.Tool) *jsonrpc.Error { return checkMirroredArguments(r, tool) }
 		if logLevel = r.Meta.Text(mcp.MetaKeyLogLevel); logLevel == "" {
 			return call, nil

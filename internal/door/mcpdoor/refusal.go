@@ -12,6 +12,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcp/server"
+	"github.com/saucer-mcp/saucer/internal/mcp/tasks"
 	"github.com/saucer-mcp/saucer/internal/router"
 )
 
@@ -23,7 +24,7 @@ func putOnRecord(rt *router.Router, computer router.Computer, carrier *http.Requ
 	switch {
 	case unread:
 		batch.Commands = []router.Command{commandIn(mcp.MethodToolsCall, params)}
-	case slices.Contains(commands, m.Method):
+	case slices.Contains(commands, m.Method), tasks.IsMethod(m.Method):
 		batch.Method, batch.Commands = m.Method, []router.Command{commandIn(m.Method, params)}
 	}
 	rt.Refuse(batch, reasonOf(cause), cause)

@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -25,6 +27,11 @@ var errForeignState = jsonrpc.Errorf(mcp.INVALID_PARAMS,
 type stateSeal struct {
 	// secrets returns at least one. The first seals, and any opens.
 	secrets func() []string
+}
+
+// ownSeal is for a service that has no door's tokens, as on stdio. No other opens what it seals.
+func ownSeal() stateSeal {
+	return stateSeal{secrets: sync.OnceValue(func() []string { return []string{rand.Text()} })}
 }
 
 func cipherOf(secret string) cipher.AEAD {

@@ -12,6 +12,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcp/server"
+	"github.com/saucer-mcp/saucer/internal/mcp/tasks"
 	"github.com/saucer-mcp/saucer/internal/router"
 	"github.com/saucer-mcp/saucer/internal/version"
 )
@@ -57,7 +58,7 @@ type service struct {
 
 func newService(rt *router.Router, caller router.Caller, computer router.Computer) *service {
 	computer.Owner = caller.Owner()
-	return &service{router: rt, caller: caller, computer: computer, logLevel: "info"}
+	return &service{router: rt, caller: caller, seal: ownSeal(), computer: computer, logLevel: "info"}
 }
 
 func (s *service) Serve(ctx context.Context, r *server.Request) (json.RawMessage, error) {
@@ -68,6 +69,8 @@ func (s *service) Serve(ctx context.Context, r *server.Request) (json.RawMessage
 		return s.callSealed(ctx, r)
 	case slices.Contains(commands, r.Method):
 		return s.call(ctx, r)
+	case r.Stateless && tasks.IsMethod(r.Method):
+		return s.serveTask(ctx, r)
 	case r.Method == mcp.MethodToolsList:
 		return s.listTools(ctx, r)
 	case listedBy(r.Method) != nil:
@@ -78,6 +81,11 @@ func (s *service) Serve(ctx context.Context, r *server.Request) (json.RawMessage
 		revisions, _ := json.Marshal(mcp.ValidProtocolVersions)
 		return cacheable(s.greeting(ctx, r).With("supportedVersions", revisions)), nil
 	case r.Stateless && r.Method == mcp.MethodSubscriptionsListen:
+		stop, err := s.listenForTasks(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		defer stop()
 		return s.subscribe(ctx, r), nil
 
 	case !r.Stateless && r.Method == mcp.MethodInitialize:
@@ -93,6 +101,9 @@ func (s *service) Serve(ctx context.Context, r *server.Request) (json.RawMessage
 // greeting is what the handshakes of both eras say.
 func (s *service) greeting(ctx context.Context, r *server.Request) rawjson.Object {
 	greeting := rawjson.Object{{Key: "capabilities", Value: s.capabilities()}}
+	if r.Stateless {
+		greeting = greeting.With("capabilities", tasks.Declare(s.capabilities()))
+	}
 	computer, _ := s.settings()
 	if instructions := s.router.Instructions(ctx, callerOf(r.Carrier, nil), computer); instructions != "" {
 		greeting = greeting.With("instructions", rawjson.String(instructions))

@@ -10,6 +10,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
+	"github.com/saucer-mcp/saucer/internal/mcp/tasks"
 )
 
 // newRequest finds a request's era, and checks what that era asks of each request.
@@ -42,6 +43,7 @@ func newRequest(m jsonrpc.Message, carrier *http.Request, header http.Header, cl
 		if err := mcp.ValidateStandardHeadersFunc(header.Get, claimed, m.Method, r.name); err != nil {
 			return r, jsonrpc.Errorf(mcp.HEADER_MISMATCH, "%v", err)
 		}
+		return r, r.checkTaskHeader()
 	}
 	return r, nil
 }
@@ -62,6 +64,17 @@ func (r *Request) name() (string, bool) {
 		key = "uri"
 	}
 	return r.Params.Text(key), r.Params.Get(key) != nil
+}
+
+// checkTaskHeader holds a request about a task to what the extension adds: Mcp-Name repeats the id.
+func (r *Request) checkTaskHeader() error {
+	if !tasks.IsMethod(r.Method) {
+		return nil
+	}
+	if named, ok := mcp.DecodeHeaderValue(r.Header.Get(mcp.HeaderName)); !ok || named != r.Params.Text(tasks.ID) {
+		return jsonrpc.Errorf(mcp.HEADER_MISMATCH, "the header %s must repeat params.%s", mcp.HeaderName, tasks.ID)
+	}
+	return nil
 }
 
 func lacks(key string) error {

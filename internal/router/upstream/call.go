@@ -16,6 +16,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
+	"github.com/saucer-mcp/saucer/internal/mcp/tasks"
 	"github.com/saucer-mcp/saucer/internal/mcpfile/advice"
 )
 
@@ -175,7 +176,7 @@ func (call Call) exchange(conn *client.Conn) *client.Exchange {
 	}
 	ex.Header = call.header()
 	if !conn.Stateless() {
-		ex.Params = params.JSON()
+		ex.Params = call.askForTask(params, conn.Hello().Capabilities).JSON()
 		return ex
 	}
 
@@ -184,7 +185,7 @@ func (call Call) exchange(conn *client.Conn) *client.Exchange {
 	if ex.Header == nil {
 		ex.Header = http.Header{}
 	}
-	if name := cmp.Or(params.Text("name"), params.Text("uri")); name != "" {
+	if name := cmp.Or(params.Text("name"), params.Text("uri"), params.Text(tasks.ID)); name != "" {
 		encoded, _ := mcp.EncodeHeaderValue(name)
 		ex.Header[mcp.HeaderName] = []string{encoded}
 	}

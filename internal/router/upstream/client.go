@@ -31,6 +31,7 @@ type Client struct {
 	// next one has the Answers: inputResponses and requestState.
 	Capabilities json.RawMessage
 	Answers      rawjson.Object
+	Tasks        TaskSupport
 }
 
 // Progress is a server's report on a call under way.

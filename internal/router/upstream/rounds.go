@@ -37,7 +37,14 @@ func Postponed(reply json.RawMessage) rawjson.Object {
 func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, call.Timeout, timeoutError(call.Timeout))
 	defer cancel()
+	if call.Tool != nil && call.Transfer == nil {
+		return s.callTool(ctx, call)
+	}
+	return s.rounds(ctx, call)
+}
 
+// rounds gets the reply that asks for no further round.
+func (s *Server) rounds(ctx context.Context, call Call) (json.RawMessage, error) {
 	reply, err := s.round(ctx, call)
 	for pause := time.Millisecond; err == nil; pause = min(2*pause, longestPause) {
 		state := Postponed(reply)

@@ -1,0 +1,38 @@
+//go:build interop
+
+package interop_test
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/saucer-mcp/saucer/internal/mcp/tasks/taskstest"
+)
+
+// withTasks gives the fixture the tools that run as tasks.
+func withTasks(rest http.Handler) http.Handler {
+	tasks := new(taskstest.Server)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if err == nil && taskstest.Takes(body) {
+			tasks.ServeHTTP(w, r)
+		} else {
+			rest.ServeHTTP(w, r)
+		}
+	})
+}
+
+var _ = DescribeTable("A batch gets the result of server-everything's tool that runs only as a task", func(entry func() string) {
+	report := execute(router(entry()), "A", "simulate-research-query", `{"topic":"saucers"}`)
+	Expect(report).To(succeedWith(ContainSubstring("Research Report: saucers")))
+},
+	Entry("over stdio", func() string { return child(node, official("server-everything"), "stdio") }),
+	Entry("over HTTP", func() string {
+		return remote("http", nodeServer(official("server-everything"), "streamableHttp")+"/mcp")
+	}),
+)
