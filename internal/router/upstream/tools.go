@@ -18,7 +18,7 @@ type Tool struct {
 	Name string
 	// Raw is the whole definition, as it arrived.
 	Raw json.RawMessage
-	// Mended is Raw as strict MCP clients accept it.
+	// Mended is Raw as strict MCP clients accept it, and as is true of the router.
 	Mended json.RawMessage
 	// InputSchema is a part of Raw.
 	InputSchema json.RawMessage
@@ -47,7 +47,7 @@ func parseTool(raw json.RawMessage) (*Tool, []string) {
 	tool := &Tool{
 		Name:        members.Text("name"),
 		Raw:         raw,
-		Mended:      mended,
+		Mended:      withoutExecution(mended),
 		InputSchema: members.Get("inputSchema"),
 		ReadOnly:    isSet("annotations", "readOnlyHint"),
 		WrapsResult: isSet("outputSchema", "x-fastmcp-wrap-result"),
