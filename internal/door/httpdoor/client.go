@@ -89,7 +89,12 @@ func batchCall(request Request, results *[]router.Result) (call, error) {
 // parseResults keeps the values from encoding/json, which takes longer over a large one than its call did.
 func parseResults(reply []byte) ([]router.Result, error) {
 	if !rawjson.Valid(reply) {
-		return nil, json.Unmarshal(reply, new(json.RawMessage))
+		// Unlike json.Unmarshal, a decoder tells a reply that was cut from one that is malformed.
+		var first json.RawMessage
+		if err := json.NewDecoder(bytes.NewReader(reply)).Decode(&first); err != nil {
+			return nil, err
+		}
+		reply = first
 	}
 	var results []router.Result
 	for item := range rawjson.Items(rawjson.ParseObject(reply).Get("results")) {
