@@ -13,6 +13,7 @@ import (
 	"github.com/saucer-mcp/saucer/cmd/kubectl-saucer/internal/cluster"
 	"github.com/saucer-mcp/saucer/cmd/kubectl-saucer/internal/reach"
 	"github.com/saucer-mcp/saucer/internal/cli/terminal"
+	"github.com/saucer-mcp/saucer/internal/door/mcpdoor"
 	"github.com/saucer-mcp/saucer/internal/router"
 )
 
@@ -70,6 +71,7 @@ func forProfile(flags *cluster.Flags, open openProfile, newCommand func(terminal
 func newConnectCommand(flags *cluster.Flags) *cobra.Command {
 	var computer router.Computer
 	var lease terminal.LeaseFlag
+	var listing mcpdoor.Listing
 	cmd := &cobra.Command{
 		Use:   "connect PROFILE",
 		Short: "Serve a profile to a local MCP client, on standard input and output",
@@ -85,12 +87,13 @@ func newConnectCommand(flags *cluster.Flags) *cobra.Command {
 			}
 			// A client that dies breaks the pipes. That must fail a write, so that its sessions are ended.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			return reach.Connect(cmd.Context(), c, args[0], computer, cmd.InOrStdin(), cmd.OutOrStdout())
+			return reach.Connect(cmd.Context(), c, args[0], computer, listing, cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().StringVar(&computer.Agent, "agent", "", "agent's `name`; needed where there are several")
 	cmd.Flags().StringVar(&computer.Root, "root", "", "root's `name` (default \"default\")")
 	cmd.Flags().StringVar(&computer.Process, "process", "", "process `name` of the computer")
+	cmd.Flags().Var(&listing, "tools", mcpdoor.ListingUsage)
 	lease.Add(cmd, "")
 	return cmd
 }

@@ -123,11 +123,6 @@ func (d *Door) Routes() map[string]http.Handler {
 func (d *Door) Close() { d.server.Close() }
 
 // ServeStdio serves a computer to the client that launched this process.
-func ServeStdio(rt *router.Router, plan drain.Plan, computer router.Computer, in io.Reader, out io.Writer) error {
-	return new(Listing).ServeStdio(rt, plan, computer, in, out)
-}
-
-// ServeStdio is the function of that name, with the tools offered in this way.
 func (l *Listing) ServeStdio(rt *router.Router, plan drain.Plan, computer router.Computer, in io.Reader, out io.Writer) error {
 	if err := rt.Check(computer); err != nil {
 		return err

@@ -33,7 +33,10 @@ const (
 
 // Connect serves one computer of a profile as an MCP server on in and out, until in or ctx ends.
 // It follows changes of the profile and of its tokens.
-func Connect(ctx context.Context, c *cluster.Cluster, profile string, computer router.Computer, in io.Reader, out io.Writer) error {
+func Connect(
+	ctx context.Context, c *cluster.Cluster, profile string, computer router.Computer, listing mcpdoor.Listing,
+	in io.Reader, out io.Writer,
+) error {
 	a, err := newAccess(ctx, c, profile)
 	if err != nil {
 		return err
@@ -59,7 +62,7 @@ func Connect(ctx context.Context, c *cluster.Cluster, profile string, computer r
 	plan, stop := drain.After(ctx, drainTimeout)
 	defer stop()
 	following.Go(func() { a.follow(plan.Accepting, computer, rt) })
-	return blameCaller(mcpdoor.ServeStdio(rt, plan, computer, in, out))
+	return blameCaller(listing.ServeStdio(rt, plan, computer, in, out))
 }
 
 func blameCaller(err error) error {
