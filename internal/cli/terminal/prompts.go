@@ -25,27 +25,20 @@ func NewPromptsCommand(open Open, _ string) *cobra.Command {
 }
 
 func (b browser) listPrompts() error {
-	prompts, err := b.all(router.Prompts)
-	if err != nil {
-		return err
-	}
-	if b.asJSON {
-		return b.printJSON(rawjson.Object{{Key: router.Prompts.Member, Value: rawjson.List(prompts)}})
-	}
-	rows := [][]string{{"NAME", "ARGUMENTS", "DESCRIPTION"}}
-	for _, definition := range prompts {
-		prompt := rawjson.View(definition)
-		var arguments []string
-		for _, argument := range prompt.Get("arguments").Array() {
-			name := argument.Get("name").Str
-			if !argument.Get("required").Bool() {
-				name = "[" + name + "]"
-			}
-			arguments = append(arguments, name)
+	return b.list([]string{"NAME", "ARGUMENTS", "DESCRIPTION"}, promptRow, router.Prompts)
+}
+
+func promptRow(definition json.RawMessage) []string {
+	prompt := rawjson.View(definition)
+	var arguments []string
+	for _, argument := range prompt.Get("arguments").Array() {
+		name := argument.Get("name").Str
+		if !argument.Get("required").Bool() {
+			name = "[" + name + "]"
 		}
-		rows = append(rows, []string{prompt.Get("name").Str, strings.Join(arguments, " "), summary(prompt.Get("description").Str)})
+		arguments = append(arguments, name)
 	}
-	return b.print.out.print(b.print.out.table(rows))
+	return []string{prompt.Get("name").Str, strings.Join(arguments, " "), summary(prompt.Get("description").Str)}
 }
 
 func (b browser) getPrompt(args []string) error {

@@ -30,27 +30,13 @@ in the working directory.`,
 }
 
 func (b browser) listResources() error {
-	resources, err := b.all(router.Resources)
-	if err != nil {
-		return err
-	}
-	templates, err := b.all(router.Templates)
-	if err != nil {
-		return err
-	}
-	if b.asJSON {
-		return b.printJSON(rawjson.Object{
-			{Key: router.Resources.Member, Value: rawjson.List(resources)},
-			{Key: router.Templates.Member, Value: rawjson.List(templates)},
-		})
-	}
-	rows := [][]string{{"URI", "NAME", "TYPE", "DESCRIPTION"}}
-	for _, definition := range slices.Concat(resources, templates) {
-		r := rawjson.ParseObject(definition)
-		uri := cmp.Or(r.Text("uri"), r.Text("uriTemplate"))
-		rows = append(rows, []string{uri, r.Text("name"), r.Text("mimeType"), summary(r.Text("description"))})
-	}
-	return b.print.out.print(b.print.out.table(rows))
+	return b.list([]string{"URI", "NAME", "TYPE", "DESCRIPTION"}, resourceRow, router.Resources, router.Templates)
+}
+
+func resourceRow(definition json.RawMessage) []string {
+	r := rawjson.ParseObject(definition)
+	uri := cmp.Or(r.Text("uri"), r.Text("uriTemplate"))
+	return []string{uri, r.Text("name"), r.Text("mimeType"), summary(r.Text("description"))}
 }
 
 func (b browser) read(args []string) error {
