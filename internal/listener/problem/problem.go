@@ -4,6 +4,7 @@ package problem
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -42,10 +43,15 @@ func Write(w http.ResponseWriter, status int, detail string) {
 	_, _ = body.WriteTo(w)
 }
 
-// Read returns the problem that an error response holds. Any other body gives the bare status.
+// Read returns the problem that an error response holds, or the message of the JSON-RPC error with which
+// an MCP route refuses. Any other body gives the bare status.
 func Read(resp *http.Response) *Document {
-	var doc Document
-	_ = json.NewDecoder(io.LimitReader(resp.Body, 64<<10)).Decode(&doc)
-	doc.Title, doc.Status = resp.Status, resp.StatusCode
-	return &doc
+	var body struct {
+		Detail string `json:"detail"`
+		Error  struct {
+			Message string `json:"message"`
+		} `json:"error"`
+	}
+	_ = json.NewDecoder(io.LimitReader(resp.Body, 64<<10)).Decode(&body)
+	return &Document{Title: resp.Status, Status: resp.StatusCode, Detail: cmp.Or(body.Detail, body.Error.Message)}
 }
