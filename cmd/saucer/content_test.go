@@ -47,12 +47,14 @@ func openArchive(name string) *httptest.Server {
 		}), nil
 	})
 	web := httptest.NewServer(server.NewStreamableHTTPServer(archive))
-	DeferCleanup(func() {
-		_ = web.Listener.Close()
-		web.CloseClientConnections()
-		web.Close()
-	})
+	DeferCleanup(web.Close)
+	DeferCleanup(unplug, web)
 	return web
+}
+
+func unplug(web *httptest.Server) {
+	_ = web.Listener.Close()
+	web.CloseClientConnections()
 }
 
 // archives returns a file in which the agent A has two archives, B has one and a server that is down, and C
@@ -135,7 +137,7 @@ West.review  branch [tone]  Review a branch.
 		Expect(run("resources", "file:///none")).To(exitWith(2, `unknown resource "file:///none"`))
 		Expect(run("resources", "file:///nöne #server=East")).To(exitWith(2, "not found"))
 		Expect(run("resources", "file:///plan#server=North")).To(exitWith(2, `no server "North"`))
-		Expect(run("resources", "")).To(exitWith(2, "URI"))
+		Expect(run("resources", "")).To(exitWith(2, "leave it out to list the resources"))
 		Expect(run("prompts", "none")).To(exitWith(2, `unknown prompt "none"`))
 		Expect(run("prompts", "East.review", "main")).To(exitWith(2, "KEY=VALUE"))
 		Expect(run("prompts", "East.review", "branch=a", "branch=b")).To(exitWith(2, "given twice"))
@@ -147,13 +149,30 @@ West.review  branch [tone]  Review a branch.
 		Expect(u.run(as("B", "resources", "file:///plan#server=East")...)).To(exitWith(0, ""))
 		Expect(u.run(as("B", "resources", "file:///plan#server=Gone")...)).To(exitWith(1, "no-such-server"))
 		Expect(u.run(as("C", "prompts", "review")...)).To(exitWith(1, "no-such-server"))
-		Expect(u.run(as("B", "prompts")...)).To(And(exitWith(1, "no-such-server"), HaveField("Out", ContainSubstring("East.review"))))
-		Expect(u.run(as("C", "resources")...)).To(exitWith(1, "no-such-server"))
 	})
 },
 	Entry("with --config", "--config"),
 	Entry("with --url", "--url"),
 )
+
+var _ = Describe("Resources and prompts of a server that has stopped", func() {
+	It("leave the others' listed, with one remark", func() {
+		plain := server.NewMCPServer("Plain", "1")
+		plain.AddResource(mcp.NewResource("file:///list", "no templates here"), nil)
+		web := httptest.NewServer(server.NewStreamableHTTPServer(plain))
+		DeferCleanup(web.Close)
+		u, west := newUser(), openArchive("West")
+		_, url := u.startRouter(fmt.Sprintf(`A: {default: {action: [
+  {namespace: Plain, type: http, url: %q}, {namespace: West, type: http, url: %q}]}}`, web.URL, west.URL))
+		Expect(u.run("prompts", "--url", url).Out).To(ContainSubstring("West.review"))
+		unplug(west)
+
+		got := u.run("resources", "--url", url)
+		Expect(got).To(And(HaveField("Status", 0), HaveField("Out", ContainSubstring("file:///list#server=Plain"))))
+		Expect(strings.Count(got.Err, "server West")).To(Equal(1), got.Err)
+		Expect(u.run("prompts", "--url", url, "-o", "json")).To(And(exitWith(1, "server West"), HaveField("Out", `{"prompts":[]}`+"\n")))
+	})
+})
 
 var _ = Describe("Observing resources and prompts", func() {
 	// use makes four requests for an item, and one for a list.

@@ -80,10 +80,14 @@ func inspector(target []string, era string) func(method string, flags ...string)
 	path := filepath.Join(GinkgoT().TempDir(), "mcp.json")
 	Expect(os.WriteFile(path, fmt.Appendf(nil, `{"mcpServers":{"saucer":%s}}`, text), 0o600)).To(Succeed())
 
-	command := []string{"testdata/node_modules/.bin/mcp-inspector", "--cli", "--config", path, "--server", "saucer"}
+	// The variable keeps the Inspector out of the developer's keychain.
+	command := []string{
+		"MCP_INSPECTOR_SECRET_STORE=memory", node, "testdata/node_modules/.bin/mcp-inspector",
+		"--cli", "--config", path, "--server", "saucer",
+	}
 	return func(method string, flags ...string) gjson.Result {
 		GinkgoHelper()
-		session := launch(node, slices.Concat(command, []string{"--method", method}, flags)...).Wait()
+		session := launch("env", slices.Concat(command, []string{"--method", method}, flags)...).Wait()
 		Expect(session).To(gexec.Exit(0))
 		return gjson.ParseBytes(session.Out.Contents())
 	}
