@@ -10,6 +10,7 @@ import (
 type calls struct {
 	mu       sync.Mutex
 	underWay map[*call]bool
+	polled   map[position]*polled
 	draining bool
 	finished chan struct{} // closed once draining with none under way
 }
@@ -20,7 +21,7 @@ type call struct {
 }
 
 func newCalls() *calls {
-	return &calls{underWay: map[*call]bool{}, finished: make(chan struct{})}
+	return &calls{underWay: map[*call]bool{}, polled: map[position]*polled{}, finished: make(chan struct{})}
 }
 
 // begin admits a call unless the drain has started. An admitted call must end.

@@ -60,6 +60,24 @@ var _ = Describe("Draining", func() {
 		Expect(g.err).NotTo(HaveOccurred())
 	})
 
+	It("waits for a call that is being polled, and lets its client come back for the result", func() {
+		const result = "id: 3\ndata: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n\n"
+		next := map[string]string{"": "id: 1\nretry: 60000\ndata:\n\n", "1": "id: 2\r\nretry: 60000\r\n\r\n", "2": result}
+		g := startGate(startServer(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			_, _ = io.WriteString(w, next[r.Header.Get("Last-Event-ID")])
+		}), gate.Options{DrainTimeout: time.Hour})
+		Expect(g.post(call)).To(HaveHTTPBody(next[""]))
+		g.stop()
+		Eventually(func() *http.Response { return g.open(http.MethodGet, "/mcp", "", "Last-Event-ID", "other") }).
+			Should(refusedWith(503))
+		Expect(g.open(http.MethodGet, "/mcp", "", "Last-Event-ID", "1")).To(HaveHTTPBody(next["1"]))
+		Consistently(g.done).ShouldNot(BeClosed())
+		Expect(g.open(http.MethodGet, "/mcp", "", "Last-Event-ID", "2")).To(HaveHTTPBody(result))
+		Eventually(g.done).Should(BeClosed())
+		Expect(g.err).NotTo(HaveOccurred())
+	})
+
 	It("does not wait for streams that only listen", func() {
 		g := startGate(address, gate.Options{DrainTimeout: time.Hour})
 		Expect(g.open(http.MethodGet, "/mcp", "", "Hold", "yes")).To(HaveHTTPStatus(200))

@@ -41,8 +41,9 @@ func newProxy(streams context.Context, probe *probe, errorLog *log.Logger) *prox
 				r.Out.Body, _ = r.In.GetBody()
 			}
 		},
-		ErrorLog:   errorLog,
-		BufferPool: frame.Buffers,
+		ModifyResponse: probe.calls.followPolls,
+		ErrorLog:       errorLog,
+		BufferPool:     frame.Buffers,
 	}}
 }
 
@@ -58,12 +59,12 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = io.NopCloser(body)
 
 	outage := p.probe.refusal(ctx)
-	if outage != "" && !continuesCall(r) {
+	if outage != "" && !p.calls.isPoll(r) && !continuesCall(r) {
 		refuse(w, r, outage+": the request did not run")
 		return
 	}
 	switch admitted := p.calls.begin(cancel); {
-	case admitted == nil && !continuesCall(r):
+	case admitted == nil && !p.calls.isPoll(r) && !continuesCall(r):
 		w.Header().Set(DrainingHeader, "true")
 		refuse(w, r, "the gate is shutting down and did not run the request: send it again")
 		return
