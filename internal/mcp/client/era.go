@@ -29,9 +29,7 @@ const (
 var initializeFirst sync.Map
 
 func (s *streamable) preferInitialize(period time.Duration) {
-	if s.wire.gates.names() == nil {
-		initializeFirst.Store(s.wire.url.String(), time.Now().Add(period))
-	}
+	initializeFirst.Store(s.wire.url.String(), time.Now().Add(period))
 }
 
 func (s *streamable) prefersInitialize() bool {
@@ -110,7 +108,8 @@ func (s *streamable) greet(ctx context.Context, offer Offer) error {
 	if older.err == nil {
 		return s.initialized(ctx, older.result)
 	}
-	if errors.As(modern.err, new(lostError)) && mayPass(older.err) && ctx.Err() == nil {
+	dropped := errors.As(modern.err, new(lostError)) || StatusOf(modern.err) == http.StatusBadGateway
+	if dropped && mayPass(older.err) && ctx.Err() == nil {
 		s.preferInitialize(crashMemory)
 	}
 	err := s.fallBack(ctx, offer, older.err)

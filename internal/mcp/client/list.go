@@ -41,6 +41,7 @@ func (c *Conn) ListTools(ctx context.Context) ([]json.RawMessage, error) {
 		c.listed.Store(true)
 	} else if overHTTP, ok := c.carrier.(*streamable); ok && c.Stateless() && !c.listed.Load() && isDeclined(err) {
 		overHTTP.preferInitialize(halfStatelessMemory)
+		err = &fault{err, Gone} // The next connection may do.
 	}
 	return tools, err
 }
