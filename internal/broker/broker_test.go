@@ -138,7 +138,7 @@ var _ = Describe("A broker", func() {
 			Revision: revision,
 			Parts: map[string]lease.Listing{"": {
 				Name:         "linux",
-				Capabilities: []byte(`{"prompts":{},"experimental":{"dev.saucer/state":{"scope":"server"}}}`),
+				Capabilities: []byte(`{"logging":{},"prompts":{},"experimental":{"dev.saucer/state":{"scope":"server"}}}`),
 			}},
 		}))
 	}
@@ -187,12 +187,12 @@ var _ = Describe("A broker", func() {
 			Eventually(metrics).Should(ContainSubstring(`saucer_leases_ended_total{cause="released",pool="shell"} 1`))
 		})
 
-		It("repeats the server's name and experimental capabilities, and no others", func(ctx context.Context) {
+		It("repeats the server's name, and the capabilities that a router has any use for", func(ctx context.Context) {
 			offer(ctx, "1")
 			hello := connect(ctx, url+address, "old", client.Options{Transport: via}).Hello()
 			Expect(hello.Name).To(Equal("linux"))
 			Expect(hello.StateScope()).To(Equal("server"))
-			Expect(hello.Capabilities).NotTo(ContainSubstring("prompts"))
+			Expect(hello.Capabilities).To(And(ContainSubstring("prompts"), Not(ContainSubstring("logging"))))
 		})
 
 		It("refuses a take without a holder", func(ctx context.Context) {

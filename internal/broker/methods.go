@@ -113,6 +113,16 @@ func (p *progress) report(why string) {
 	}.JSON())
 }
 
+func (s *service) find(_ context.Context, _ *server.Request, holder lease.Holder) (lease.Taken, error) {
+	var found lease.Taken
+	var err error
+	s.broker.with(func() { found.Grant, err = s.broker.books.Find(s.at, holder) })
+	if found.Grant != nil {
+		found.Grant = found.Grant.ForAnyRouter()
+	}
+	return found, undelivered(err)
+}
+
 var errNoID = jsonrpc.Errorf(mcp.INVALID_PARAMS, "name the lease: set id")
 
 func (s *service) check(_ context.Context, _ *server.Request, asked lease.End) (lease.End, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -25,6 +26,8 @@ func (s *service) Serve(ctx context.Context, r *server.Request) (json.RawMessage
 	switch r.Method {
 	case lease.TakeMethod:
 		return serve(ctx, r, s.take)
+	case lease.FindMethod:
+		return serve(ctx, r, s.find)
 	case lease.CheckMethod:
 		return serve(ctx, r, s.check)
 	case lease.EndMethod:
@@ -33,9 +36,12 @@ func (s *service) Serve(ctx context.Context, r *server.Request) (json.RawMessage
 		return serve(ctx, r, s.list)
 	case mcp.MethodToolsList:
 		return s.listTools(r)
-	case mcp.MethodToolsCall:
+	case mcp.MethodToolsCall, mcp.MethodResourcesRead, mcp.MethodPromptsGet, mcp.MethodCompletionComplete:
 		return nil, jsonrpc.Errorf(mcp.INVALID_REQUEST, "this server is pooled, so the command was not run: "+
 			"call it through a router; a sidecar from before pools must be replaced by restarting its pod")
+	}
+	if kind, lists := lease.ContentListedBy(r.Method); lists {
+		return s.listContent(r, kind)
 	}
 	switch {
 	case r.Stateless && r.Method == mcp.MethodServerDiscover, !r.Stateless && r.Method == mcp.MethodInitialize:
@@ -76,15 +82,38 @@ func (s *service) greet(r *server.Request) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	capabilities := rawjson.ParseObject(listing.Capabilities).Only("experimental").
-		With("tools", json.RawMessage(`{"listChanged":true}`))
-	result := rawjson.Object{{Key: "capabilities", Value: capabilities.JSON()}}
+	result := rawjson.Object{{Key: "capabilities", Value: capabilitiesOf(listing)}}
+	if listing.Instructions != "" {
+		result = result.With("instructions", rawjson.String(listing.Instructions))
+	}
 	if r.Stateless {
 		revisions, _ := json.Marshal(mcp.ValidProtocolVersions) // Strings always encode.
 		return uncached(result.With("supportedVersions", revisions), listing), nil
 	}
 	revision := mcp.NegotiateLegacyVersion(r.Params.Text("protocolVersion"))
 	return result.With("protocolVersion", rawjson.String(revision)).With("serverInfo", serverInfo(listing)).JSON(), nil
+}
+
+// capabilitiesOf declares what a router gets from the broker and a leased pod together.
+func capabilitiesOf(listing lease.Listing) json.RawMessage {
+	declared := rawjson.ParseObject(listing.Capabilities)
+	capabilities := declared.Only("experimental", "completions")
+	for _, list := range listsOf(listing) {
+		announced := rawjson.ParseObject(declared.Get(list)).With("listChanged", json.RawMessage("true"))
+		capabilities = capabilities.With(list, announced.JSON())
+	}
+	return capabilities.JSON()
+}
+
+// listsOf names the lists that a server has, as capabilities and notifications do.
+func listsOf(listing lease.Listing) []string {
+	return slices.DeleteFunc([]string{"tools", "prompts", "resources"}, func(list string) bool {
+		return list != "tools" && !listing.Declares(list)
+	})
+}
+
+func changeOf(list string) mcp.MCPMethod {
+	return mcp.MCPMethod("notifications/" + list + "/list_changed")
 }
 
 func (s *service) listTools(r *server.Request) (json.RawMessage, error) {
@@ -144,22 +173,29 @@ func (s *service) follow(ctx context.Context, started, changed func()) {
 }
 
 func (s *service) Listen(ctx context.Context, client server.Client) {
-	s.follow(ctx, func() {}, func() { client.Notify(mcp.MethodNotificationToolsListChanged, nil) })
+	s.follow(ctx, func() {}, func() {
+		listing, _ := s.listing() // Without one, only the tools are said to have changed.
+		for _, list := range listsOf(listing) {
+			client.Notify(changeOf(list), nil)
+		}
+	})
 }
 
 // subscribe is Listen for a stateless client.
 func (s *service) subscribe(ctx context.Context, r *server.Request) json.RawMessage {
 	tag := rawjson.Object{{Key: "_meta", Value: rawjson.Object{{Key: mcp.MetaKeySubscriptionID, Value: r.ID}}.JSON()}}
-	wanted := rawjson.View(r.Params.Get("notifications")).Get("toolsListChanged").Bool()
-	filter := json.RawMessage("{}")
-	if wanted {
-		filter = json.RawMessage(`{"toolsListChanged":true}`)
+	asked := rawjson.View(r.Params.Get("notifications"))
+	listing, _ := s.listing() // Without one, only the tools can be followed.
+	wanted := slices.DeleteFunc(listsOf(listing), func(list string) bool { return !asked.Get(list + "ListChanged").Bool() })
+	filter := rawjson.Object{}
+	for _, list := range wanted {
+		filter = filter.With(list+"ListChanged", json.RawMessage("true"))
 	}
 	s.follow(ctx, func() {
-		r.Client.Notify(mcp.MethodNotificationSubscriptionsAcknowledged, tag.With("notifications", filter).JSON())
+		r.Client.Notify(mcp.MethodNotificationSubscriptionsAcknowledged, tag.With("notifications", filter.JSON()).JSON())
 	}, func() {
-		if wanted {
-			r.Client.Notify(mcp.MethodNotificationToolsListChanged, tag.JSON())
+		for _, list := range wanted {
+			r.Client.Notify(changeOf(list), tag.JSON())
 		}
 	})
 	return tag.With("resultType", complete).JSON()

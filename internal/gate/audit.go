@@ -18,7 +18,7 @@ import (
 // maxWaitingCalls bounds the calls of one request whose lines wait for its status. Earlier ones go without.
 const maxWaitingCalls = 256
 
-// audited writes a line for each tool call and transfer that no router has sent, and so none has recorded.
+// audited writes a line for each tool call, transfer, resource read and prompt that no router has sent and recorded.
 func audited(opts Options, next http.Handler) http.Handler {
 	lines := slog.NewJSONHandler(opts.Audit, &slog.HandlerOptions{ReplaceAttr: asRoutersWrite})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -19,8 +19,12 @@ const (
 	maxNames = 8
 )
 
-// callScanner finds the tool calls in JSON of any size, piece by piece, and keeps none of their arguments. Parsers
-// differ on a repeated key and on a key's case, so it reports each call that any of them might see.
+// contentMethods are recorded under their own name, as routers do. A URI or a prompt's name is an argument.
+var contentMethods = []string{string(mcp.MethodResourcesRead), string(mcp.MethodPromptsGet)}
+
+// callScanner finds the tool calls, and the requests for a resource or a prompt, in JSON of any size, piece by piece,
+// and keeps none of their arguments. Parsers differ on a repeated key and on a key's case, so it reports each call
+// that any of them might see.
 type callScanner struct {
 	found func(tool string)
 	// unclear is true once there was something that is not plainly JSON.
@@ -37,6 +41,8 @@ type callScanner struct {
 
 	isCall bool
 	names  []string
+	// reads are the message's contentMethods.
+	reads []string
 }
 
 func (s *callScanner) scan(piece []byte) {
@@ -108,6 +114,7 @@ func (s *callScanner) take() {
 		s.keys[s.depth-1] = text
 	case s.depth == 1 && strings.EqualFold(s.keys[0], "method"):
 		s.isCall = s.isCall || strings.EqualFold(text, string(mcp.MethodToolsCall))
+		s.noteRead(text)
 	case s.depth == 2 && strings.EqualFold(s.keys[0], "params") && strings.EqualFold(s.keys[1], "name"):
 		if text == "" || len(s.names) >= maxNames {
 			text = unknownTool
@@ -118,7 +125,18 @@ func (s *callScanner) take() {
 	}
 }
 
+func (s *callScanner) noteRead(method string) {
+	for _, known := range contentMethods {
+		if strings.EqualFold(method, known) && !slices.Contains(s.reads, known) {
+			s.reads = append(s.reads, known)
+		}
+	}
+}
+
 func (s *callScanner) endMessage() {
+	for _, method := range s.reads {
+		s.found(method)
+	}
 	if s.isCall {
 		if len(s.names) == 0 {
 			s.found(unknownTool)
@@ -127,5 +145,5 @@ func (s *callScanner) endMessage() {
 			s.found(name)
 		}
 	}
-	s.isCall, s.names, s.keys = false, nil, [2]string{}
+	s.isCall, s.names, s.reads, s.keys = false, nil, nil, [2]string{}
 }

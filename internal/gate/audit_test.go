@@ -63,7 +63,10 @@ var _ = Describe("A gate's audit", func() {
 		Expect(tools()).To(HaveExactElements(want))
 	},
 		Entry("in no listing", `{"id":1.5e3,"method":"tools/list","params":{"name":"x","method":"tools/call","a":[true,false,null]}}`),
-		Entry("in no prompt", `{"method":"prompts/get","params":{"name":"tools/call"}}`),
+		Entry("for a prompt", `{"method":"prompts/get","params":{"name":"tools/call"}}`, "prompts/get"),
+		Entry("for a resource", `{"method":"resources/read","params":{"uri":"file:///private"}}`, "resources/read"),
+		Entry("for a resource or a tool", `{"method":"Resources/Read","method":"tools/call","params":{"name":"a"}}`, "resources/read", "a"),
+		Entry("in no list of resources", `{"method":"resources/list","params":{"method":"resources/read"}}`),
 		Entry("of a batch", `[`+callOf("a")+`,{"method":"ping"},[`+callOf("b")+`]]`, "a", "b"),
 		Entry("that follow one another", callOf("a")+"\n"+callOf("b"), "a", "b"),
 		Entry("behind a repeated key", `{"method":"ping","method":"tools/call","method":"ping","params":{"name":"a","name":"b"},"params":{"name":"c"}}`, "a", "b", "c"),

@@ -173,6 +173,10 @@ func (l *leased) admit(next http.Handler) http.Handler {
 		ctx, cancel := context.WithCancelCause(r.Context())
 		defer cancel(nil)
 		r = r.WithContext(ctx)
+		if l.showsContentTo(r) {
+			next.ServeHTTP(whileUnused{w, l}, r)
+			return
+		}
 		done, err := l.begin(r, cancel)
 		ended, gone := errors.AsType[*tenancy.EndedError](err)
 		switch {

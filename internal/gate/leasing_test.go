@@ -112,6 +112,30 @@ var _ = Describe("A gate with leases", func() {
 			Expect(ran.Load()).To(BeZero())
 		})
 
+		It("lets the server's token list content only until a holder comes, and never read or follow it", func() {
+			ask := func(v visitor, method, params string) *http.Response {
+				return v.send(http.MethodPost, `{"jsonrpc":"2.0","id":1,"method":"`+method+`","params":`+params+`}`)
+			}
+			owner := g.visit(secret)
+			Eventually(g.report).Should(HaveField("State", lease.Free))
+			for _, kind := range lease.ContentKinds {
+				Expect(ask(owner, string(kind.Method), `{}`)).To(HaveHTTPStatus(200))
+			}
+			Expect(ask(owner, "resources/read", `{"uri":"note://a"}`)).To(refusedWith(503))
+			holder := g.hold("a", lasting)
+			for _, kind := range lease.ContentKinds {
+				Expect(ask(owner, string(kind.Method), `{}`)).To(refusedWith(503))
+				Expect(ask(holder, string(kind.Method), `{}`)).To(HaveHTTPStatus(200))
+			}
+			for _, params := range []string{
+				`{"notifications":{"resourceSubscriptions":["note://a"]}}`,
+				`{"notifications":{},"Notifications":{"resourceSubscriptions":["note://a"]}}`,
+			} {
+				Expect(ask(owner, "subscriptions/listen", params)).To(refusedWith(503))
+			}
+			Expect(ask(owner, "subscriptions/listen", `{"notifications":{"toolsListChanged":true}}`)).NotTo(refusedWith(503))
+		})
+
 		It("opens to a lease's token nothing but calls, and to no other token anything", func() {
 			v := g.hold("a", lasting)
 			Expect(v.call("count", `{}`)).To(saying("first"))

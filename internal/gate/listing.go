@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
@@ -30,9 +31,36 @@ func onlyLists(r *http.Request) bool {
 	case isTransfer(r):
 		return false
 	case r.Method == http.MethodPost:
-		return slices.Contains(listings, methodOf(r))
+		method := methodOf(r)
+		return slices.Contains(listings, method) && (method != string(mcp.MethodSubscriptionsListen) || followsOnlyLists(r))
 	}
 	return r.Method == http.MethodGet || r.Method == http.MethodDelete
+}
+
+// followsOnlyLists reports whether a short subscription is, to every parser, only for word that lists have changed.
+// Any other would tell of a holder's resources or tasks.
+func followsOnlyLists(r *http.Request) bool {
+	message, err := peek(r, maxListingBytes)
+	for _, params := range membersLike(message, "params") {
+		for _, filter := range membersLike(params, "notifications") {
+			for key, value := range rawjson.Members(filter) {
+				if !strings.HasSuffix(key, "ListChanged") && string(value) != "null" && string(value) != "[]" {
+					return false
+				}
+			}
+		}
+	}
+	return err == nil
+}
+
+// membersLike returns the values that some parser takes for an object's member.
+func membersLike(object json.RawMessage, name string) (values []json.RawMessage) {
+	for key, value := range rawjson.Members(object) {
+		if strings.EqualFold(key, name) {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 // holderActs reports whether a request without a ticket keeps its lease from being idle. A router's calls have

@@ -218,8 +218,3 @@ func (r *Router) askForPage(ctx context.Context, id Computer, a attached, kind *
 	}
 	return page
 }
-
-// look makes a request that changes nothing, on the connection that serves a computer.
-func (r *Router) look(ctx context.Context, _ Computer, a attached, call upstream.Call) (json.RawMessage, error) {
-	return a.conn.Call(ctx, call)
-}

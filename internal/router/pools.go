@@ -39,19 +39,10 @@ func (r *Router) onServer(ctx context.Context, request *Request, to target, call
 	if to.pool == nil {
 		return call(ctx, to.conn)
 	}
-	command := leases.Command{
-		Pool:     *to.pool,
-		Entry:    to.Server,
-		Began:    request.began,
-		Earlier:  request.step != nil && request.step.earlier != nil,
-		Transfer: request.transfer != nil,
-		Progress: request.Client.Progress,
-	}
-	command.Pool.Broker = to.conn
-	command.Holder, command.Session = r.holderOf(request.Computer, to.pool, to.resetsLease())
-	if id := request.Computer; to.Reset && to.pool.OnePod {
-		command.Instance = id.short()
-	}
+	command := r.commandFor(request.Computer, to.attached)
+	command.Began, command.Progress = request.began, request.Client.Progress
+	command.Earlier = request.step != nil && request.step.earlier != nil
+	command.Transfer = request.transfer != nil
 	if command.Holder.Name == "" {
 		return nil, invalidf(`it gives each holder a pod of its own, and this command has no holder, so it was not sent: ` +
 			`name one with "lease" in the request, ?lease= in the URL, or --lease`)
@@ -59,13 +50,28 @@ func (r *Router) onServer(ctx context.Context, request *Request, to target, call
 	if to.isLeased() {
 		request.lease, _ = lease.SplitName(command.Holder.Name)
 	}
-	// A NO_PROXY that covers the broker's name need not cover the addresses of pods.
-	opts := upstream.Options{Known: to.conn.State().Tools, CallsOnly: true, Direct: true, Leased: to.isLeased()}
+	opts := to.podOptions()
 	if to.keepsSessionState() {
 		return r.onOwnSession(ctx, request.Computer, to.mount, command, opts, call)
 	}
 	command.Open = r.opener(command, opts)
 	return r.leases.Do(ctx, command, call)
+}
+
+// commandFor returns what leads a computer to its holder's pod.
+func (r *Router) commandFor(id Computer, a attached) leases.Command {
+	command := leases.Command{Pool: *a.pool, Entry: a.Server}
+	command.Pool.Broker = a.conn
+	command.Holder, command.Session = r.holderOf(id, a.pool, a.resetsLease())
+	if a.Reset && a.pool.OnePod {
+		command.Instance = id.short()
+	}
+	return command
+}
+
+func (a attached) podOptions() upstream.Options {
+	// A NO_PROXY that covers the broker's name need not cover the addresses of pods.
+	return upstream.Options{Known: a.conn.State().Tools, CallsOnly: true, Direct: true, Leased: a.isLeased()}
 }
 
 func (r *Router) opener(command leases.Command, opts upstream.Options) leases.Opener {

@@ -12,7 +12,7 @@ import (
 
 // Why a request has no answer. It may be made again.
 var (
-	ErrNoPool  = errors.New("the broker has no such pool: if it is new, the broker's file is about to change")
+	ErrNoPool  = errors.New("the broker has no such pool: if it is just starting, the broker's file is about to change")
 	ErrChanged = errors.New("the pool has changed its kind: ask again")
 	ErrStopped = errors.New("the broker is shutting down: ask the next one")
 )

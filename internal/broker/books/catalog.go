@@ -14,7 +14,10 @@ import (
 // farmCatalogFor is how long a farm's Catalog is believed. It has no revision to say when its devices have changed.
 const farmCatalogFor = time.Minute
 
-// catalog is what a pool knows of its server's tools.
+// maxContentTries is how often unused gates are asked for a list of content that they fail to give.
+const maxContentTries = 3
+
+// catalog is what a pool knows of its server's tools and content.
 type catalog struct {
 	// known is never changed, only replaced.
 	known    *lease.Catalog
@@ -23,6 +26,8 @@ type catalog struct {
 	notBefore time.Time
 	failure   error
 	failures  int
+	// contentTries counts the listings of the known revision that lacked content, though their gate was unused.
+	contentTries int
 }
 
 func (p *pool) hasCurrentCatalog() bool {
@@ -36,8 +41,21 @@ func (p *pool) hasCurrentCatalog() bool {
 	})
 }
 
+// lacksContent reports whether a Catalog that has the tools is worth learning again.
+func (p *pool) lacksContent() bool {
+	return p.hasCurrentCatalog() && !p.catalog.known.HasAllContent() && p.catalog.contentTries < maxContentTries
+}
+
+// showsContent reports whether what a gate's server lists is no holder's own.
+func (g *gate) showsContent() bool {
+	if g.lease != nil {
+		return g.lease.Terms.Shared
+	}
+	return g.lastClaim == "" && g.state == lease.Free
+}
+
 func (b *Books) needsCatalog(p *pool) bool {
-	lacking := p.Farm || !p.hasCurrentCatalog()
+	lacking := p.Farm || !p.hasCurrentCatalog() || p.lacksContent()
 	return lacking && !p.catalog.learning && !b.stopped && !b.now().Before(p.catalog.notBefore)
 }
 
@@ -59,21 +77,38 @@ func (b *Books) learn(p *pool) {
 // learnFrom is learn for one gate.
 func (b *Books) learnFrom(p *pool, g *gate) {
 	stale := g.otherRevision() && p.catalog.known != nil
-	if !g.silent && g.state != "" && !stale && b.needsCatalog(p) {
-		p.catalog.learning = true
-		b.order(g, Order{Kind: Learn, Parts: p.Parts, pool: p})
+	if g.silent || g.state == "" || stale || !b.needsCatalog(p) {
+		return
 	}
+	if !p.Farm && p.hasCurrentCatalog() && !g.showsContent() {
+		return
+	}
+	p.catalog.learning = true
+	// A pod's gate itself refuses once its holder has come. A device's shows all between two holders.
+	withContent := !g.isDevice() || g.showsContent()
+	b.order(g, Order{Kind: Learn, Parts: p.Parts, WithContent: withContent, pool: p})
 }
 
 // Learnt takes the answer to an order to Learn.
 func (b *Books) Learnt(order *Order, parts map[string]lease.Listing) {
 	p := order.pool
-	p.catalog = catalog{known: p.catalog.known}
-	if p.Farm {
-		p.catalog.notBefore = b.now().Add(farmCatalogFor)
+	before, wanted := p.catalog, p.Farm || !p.hasCurrentCatalog() || p.lacksContent()
+	p.catalog = catalog{known: before.known}
+	learnt := &lease.Catalog{Revision: order.revision, Parts: parts}
+	if before.known != nil && before.known.Revision == learnt.Revision {
+		p.catalog.contentTries = before.contentTries
+		learnt.KeepContentOf(before.known)
 	}
-	if p.Farm || !p.hasCurrentCatalog() {
-		b.replaceCatalog(p, &lease.Catalog{Revision: order.revision, Parts: parts})
+	switch {
+	case p.Farm:
+		p.catalog.notBefore = b.now().Add(farmCatalogFor)
+	case !learnt.HasAllContent() && order.gate.showsContent():
+		p.catalog.contentTries++
+		p.catalog.notBefore = b.now().Add(b.timing.Retry)
+		b.version++ // The last try ends the demand for a pod.
+	}
+	if wanted {
+		b.replaceCatalog(p, learnt)
 	}
 }
 
@@ -111,7 +146,8 @@ func (b *Books) OfferCatalog(pool string, offered *lease.Catalog) error {
 	return nil
 }
 
-// Catalog returns what a pool lists its tools from, or why it has nothing yet.
+// Catalog returns what a pool lists its tools from, or why it has nothing yet. A router's listing waits while that
+// has the word "starting".
 func (b *Books) Catalog(pool string) (*lease.Catalog, error) {
 	p := b.pools[pool]
 	switch {
@@ -122,7 +158,10 @@ func (b *Books) Catalog(pool string) (*lease.Catalog, error) {
 	case p.catalog.failure != nil:
 		return nil, fmt.Errorf("the tools of %s are not known yet: %w", p.Title, p.catalog.failure)
 	case p.catalog.learning:
-		return nil, fmt.Errorf("the tools of %s are not known yet: they are being listed", p.Title)
+		return nil, fmt.Errorf("the tools of %s are not known yet: the broker is starting to list them", p.Title)
+	case !p.Farm && p.stock == nil:
+		return nil, fmt.Errorf("the tools of %s are not known yet: its pool is starting, "+
+			"and the operator has not been heard from: check that it is running", p.Title)
 	}
 	return nil, fmt.Errorf("the tools of %s are not known yet: %s", p.Title, p.shortage(0))
 }

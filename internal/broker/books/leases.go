@@ -152,6 +152,26 @@ func (b *Books) End(at lease.Address, end lease.End) (confirmed <-chan struct{},
 	return t.closed, nil
 }
 
+// Find returns the lease that a holder has, or nil.
+func (b *Books) Find(at lease.Address, holder lease.Holder) (*lease.Grant, error) {
+	p, err := b.open(at.Pool)
+	if err != nil {
+		return nil, err
+	}
+	holder.Group = at.Group
+	return p.grantFor(keyOf(holder, lease.Terms{Shared: at.Shared})), nil
+}
+
+// grantFor returns nil unless a holder is sure to have a lease.
+func (p *pool) grantFor(key holderKey) *lease.Grant {
+	t := p.leases[key]
+	// A lease that nobody has used may be a claim that the last broker gave up, beside the holder's real one.
+	if t == nil || t.phase != live || !p.settled && !t.used {
+		return nil
+	}
+	return &lease.Grant{Lease: t.Lease, Place: t.gate.Place, Token: t.Token}
+}
+
 // Check returns why a lease has ended, or nothing while it may last.
 func (b *Books) Check(pool, id string) (lease.Cause, error) {
 	p, err := b.open(pool)

@@ -32,6 +32,8 @@ type Order struct {
 	End    lease.End
 	// Parts are those to learn, beside the whole server.
 	Parts []string
+	// WithContent says that resources and prompts are to be learnt too.
+	WithContent bool
 
 	gate  *gate
 	lease *tenure

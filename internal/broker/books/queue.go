@@ -130,13 +130,12 @@ func (b *Books) answer(p *pool, key holderKey) {
 	if request == nil {
 		return
 	}
-	t := p.leases[key]
+	grant := p.grantFor(key)
 	switch untold, found := p.untoldFor(key); {
 	case found:
 		request.Taken.Ended = &lease.End{ID: untold.ID, Cause: untold.cause}
-	// A lease that nobody has used may be a claim that the last broker gave up, beside the holder's real one.
-	case t != nil && t.phase == live && (p.settled || t.used):
-		request.Taken.Grant = &lease.Grant{Lease: t.Lease, Place: t.gate.Place, Token: t.Token}
+	case grant != nil:
+		request.Taken.Grant = grant
 	default:
 		return
 	}

@@ -122,6 +122,9 @@ func (p *pool) wanted() int {
 	if !p.hasCurrentCatalog() {
 		wanted = max(wanted, p.heldOutdated()+1) // Only a pod of the current revision has its tools.
 	}
+	if p.lacksContent() {
+		wanted = max(wanted, p.count(held)+len(p.queue)+1) // Only a pod that nobody has used shows it.
+	}
 	if p.Terms.Shared {
 		wanted = min(wanted, 1)
 	}

@@ -42,8 +42,12 @@ func (p *Pool) startPod(name string) *pod {
 	server := mcptest.Start(inPod{p.t, ctx}, mcptest.Sessions, tools...)
 	listener := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
 	url := "http://" + listener.Addr().String()
+	upstream := must(gate.NewUpstream(cmp.Or(p.opts.Upstream, server.URL)))
+	if p.opts.NewUpstream != nil {
+		upstream = p.opts.NewUpstream(ctx, name)
+	}
 	opts := gate.Options{
-		Upstream: must(gate.NewUpstream(cmp.Or(p.opts.Upstream, server.URL))),
+		Upstream: upstream,
 		Tokens:   token.Fixed(Token),
 		StateDir: must(os.MkdirTemp("", "gate")),
 		Leasing:  &gate.Leasing{Pool: Name, Pod: name, Revision: revision, URL: url, Broker: p.brokerURL()},

@@ -16,6 +16,7 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/broker"
 	"github.com/saucer-mcp/saucer/internal/broker/books"
+	"github.com/saucer-mcp/saucer/internal/gate"
 	"github.com/saucer-mcp/saucer/internal/idle"
 	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 	"github.com/saucer-mcp/saucer/internal/mcp/mcptest"
@@ -37,6 +38,8 @@ type Options struct {
 	Tools     []mcptest.Tool
 	// Upstream, if set, is the URL of one server that stands in for those of all pods.
 	Upstream string
+	// NewUpstream, if set, gives each pod its server, which is to end with the context.
+	NewUpstream func(life context.Context, pod string) *gate.Upstream
 }
 
 // Pool runs until its test ends.
@@ -129,6 +132,13 @@ func (p *Pool) Server(pod string) *mcptest.Server {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.pods[pod].server
+}
+
+// GateURL returns that of a pod's gate.
+func (p *Pool) GateURL(pod string) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.pods[pod].url
 }
 
 // Made counts the pods that were ever started.

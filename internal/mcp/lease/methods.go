@@ -7,11 +7,13 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// The methods that a broker serves at an Address, beside those that list tools. Each may be sent twice.
+// The methods that a broker serves at an Address, beside those that list tools and content. Each may be sent twice.
 const (
 	// TakeMethod turns a Take into a Taken. It waits in the pool's queue until it is cancelled, and reports
 	// why as progress: at once, and at each change.
 	TakeMethod mcp.MCPMethod = "dev.saucer/leases/take"
+	// FindMethod turns a Holder into a Taken with the Grant that it has, or with nothing. It changes nothing.
+	FindMethod mcp.MCPMethod = "dev.saucer/leases/find"
 	// CheckMethod turns an End with only its ID into one with a Cause, which stays empty while the lease may last.
 	CheckMethod mcp.MCPMethod = "dev.saucer/leases/check"
 	// EndMethod takes an End. It ends the lease if that lasts, and makes the broker forget it.

@@ -78,11 +78,14 @@ type Catalog struct {
 	Parts map[string]Listing `json:"parts"`
 }
 
-// Listing is a server's handshake and its tools.
+// Listing is a server's handshake, its tools and its content.
 type Listing struct {
 	Name         string            `json:"name"`
 	Version      string            `json:"version"`
 	Protocol     string            `json:"protocol"`
 	Capabilities json.RawMessage   `json:"capabilities"`
 	Tools        []json.RawMessage `json:"tools"`
+	Instructions string            `json:"instructions,omitempty"`
+	// Content has the lists that have been learnt, by their ContentKind's Member.
+	Content map[string]Content `json:"content,omitempty"`
 }

@@ -87,7 +87,7 @@ func (p *pod) run(ctx context.Context, command Command, call Call) (json.RawMess
 	}
 	url, err := p.url()
 	conn := p.begin(command, url)
-	defer p.finish()
+	defer p.finish(command)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot reach the pod of its lease, so the command was not sent: %w", err)
@@ -123,6 +123,8 @@ func (p *pod) begin(command Command, url string) *upstream.Server {
 	name := command.Pool.Part + "/" + command.Instance
 	entry, limit, known := p.entryAt(url, command), command.Entry.MaxConcurrency, p.parts[name]
 	switch {
+	case known == nil && command.Open == nil:
+		return nil
 	case known == nil:
 		known = &part{settings: upstream.Settings{Entry: entry, Limits: []int{limit}}}
 		known.conn = command.Open(known.settings, func() { idle.Wake(p.doubt) })
@@ -137,11 +139,13 @@ func (p *pod) begin(command Command, url string) *upstream.Server {
 	return known.conn
 }
 
-func (p *pod) finish() {
+func (p *pod) finish(command Command) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.calls--
-	p.used = time.Now()
+	if !command.onlyLooks {
+		p.used = time.Now()
+	}
 }
 
 // end takes the pod out of use. Its calls under way go on for as long as its gate answers.

@@ -101,7 +101,10 @@ type Command struct {
 	// Transfer says that it moves a file. Its caller may then see only a cut, and no error's text.
 	Transfer bool
 	Progress func(upstream.Progress)
-	Open     Opener
+	// Open may be nil for a look, which then uses only a connection that is open.
+	Open Opener
+
+	onlyLooks bool
 }
 
 // Opener makes the connection to a leased pod, which calls changed at each change of its state.
