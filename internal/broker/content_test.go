@@ -27,7 +27,7 @@ type holder struct {
 
 func routerOf(pool *brokertest.Pool) *router.Router {
 	text := "Agent: {default: {action: [{namespace: notes, connect_timeout: 30s, " + pool.Keys("lab") + "}]}}"
-	r := router.New(must(mcpfile.Parse([]byte(text), mcpfile.Origin{})), router.Options{Log: slog.Default()})
+	r := router.New(must(mcpfile.Parse("mcp.yaml", []byte(text))), router.Options{Log: slog.Default()})
 	DeferCleanup(r.Close)
 	return r
 }

@@ -86,7 +86,7 @@ func overHTTP(quirks ...string) upstreamFor {
 }
 
 func overSSE(life context.Context, pod string) *gate.Upstream {
-	running := server.NewTestServer(notes(pod))
+	running := httptest.NewServer(server.NewSSEServer(notes(pod), server.WithUseFullURLForMessageEndpoint(false)))
 	closeWith(life, running)
 	return bridged(mcpfile.Server{Type: mcpfile.SSE, URL: running.URL + "/sse"}, true)
 }
