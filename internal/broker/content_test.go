@@ -147,6 +147,19 @@ var _ = Describe("The content of a pooled server", func() {
 		Entry("where its list is too large", plenty, "does not fit in the 1 MiB"),
 	)
 
+	It("is waited for while the broker starts", func() {
+		pool := start(brokertest.Options{Warm: 1, Max: 1, NewUpstream: overHTTP()})
+		pool.StopBroker()
+		early, listed := holder{routerOf(pool), ""}, make(chan string, 1)
+		go func() {
+			defer GinkgoRecover()
+			listed <- string(early.run("list_tools").Value)
+		}()
+		Consistently(listed, 300*time.Millisecond).ShouldNot(Receive())
+		pool.StartBroker()
+		Eventually(listed).Should(Receive(ContainSubstring("write")))
+	})
+
 	It("is waited for, with the tools, while the first pod starts", func() {
 		slow := func(context.Context, string) *gate.Upstream {
 			entry := mcpfile.Server{Type: mcpfile.Stdio, Command: "sh"}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
@@ -28,11 +29,13 @@ const listToolsDefinition = `{
 }`
 
 // awaitTried is awaitAttempt for a listing, which also waits for a server that shows that it is starting.
-func (a attached) awaitTried(ctx context.Context) error {
+func (a attached) awaitTried(ctx context.Context) error { return a.awaitTriedSince(ctx, time.Now()) }
+
+func (a attached) awaitTriedSince(ctx context.Context, asked time.Time) error {
 	if err := a.awaitAttempt(ctx); err != nil {
 		return err
 	}
-	return a.conn.AwaitStarted(ctx)
+	return a.conn.AwaitStarted(ctx, asked)
 }
 
 // awaitAttempt returns nil once the server has had its first attempt. Its error is upstream.ErrRetired
@@ -50,8 +53,9 @@ func (a attached) awaitAttempt(ctx context.Context) error {
 
 // awaitTried waits for every server's first attempt, without which a list of tools could be short.
 func (v view) awaitTried(ctx context.Context) error {
+	asked := time.Now()
 	for _, a := range v {
-		if err := a.awaitTried(ctx); err != nil {
+		if err := a.awaitTriedSince(ctx, asked); err != nil {
 			return fmt.Errorf("server %s: %w", a.Namespace, err)
 		}
 	}

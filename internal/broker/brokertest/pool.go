@@ -180,6 +180,9 @@ func (p *Pool) restock(ctx context.Context, broker lease.Peer) {
 		return
 	}
 	p.keepCatalog(ctx, broker, demand)
+	if demand.Catalog == "" && p.catalog != nil {
+		return // As the operator does, it starts no pod to learn what it has just given back.
+	}
 	for _, name := range demand.Spent {
 		p.Delete(name)
 	}

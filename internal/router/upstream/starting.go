@@ -8,6 +8,7 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/idle"
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
+	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
 
@@ -23,9 +24,14 @@ var saysStarting = regexp.MustCompile(`(?i)\b(starting|initiali[sz]ing|warming u
 
 // AwaitStarted waits while a server whose tools are unknown gives proof that it is starting. The time counts
 // from Open, so one that never finishes holds up only the first listings. Its error is ErrRetired, or
-// that of ctx.
-func (s *Server) AwaitStarted(ctx context.Context) error {
-	end := s.opened.Add(min(startFactor*s.def.ConnectTimeout, longestStart))
+// that of ctx. The listing began at asked.
+func (s *Server) AwaitStarted(ctx context.Context, asked time.Time) error {
+	patience := min(startFactor*s.def.ConnectTimeout, longestStart)
+	if s.isPooled() {
+		// A first pod may have an image to pull. Each listing waits for a part of the time that a command would.
+		patience = max(patience, min(s.def.ConnectTimeout, asked.Sub(s.opened)+longestStart))
+	}
+	end := s.opened.Add(patience)
 	if !s.isStarting(s.State(), end) || !s.enqueue() {
 		return nil
 	}
@@ -46,6 +52,11 @@ func (s *Server) AwaitStarted(ctx context.Context) error {
 	return nil
 }
 
+func (s *Server) isPooled() bool {
+	_, pooled := lease.AddressIn(s.def.URL)
+	return pooled
+}
+
 func (s *Server) isStarting(state *State, end time.Time) bool {
 	switch left := time.Until(end); {
 	case state.Tools != nil, left <= 0:
@@ -53,6 +64,9 @@ func (s *Server) isStarting(state *State, end time.Time) bool {
 	case state.Phase == Connecting:
 		// A process that ended would have ended the attempt. A silent socket proves nothing.
 		return s.def.Type == mcpfile.Stdio || s.def.Type == mcpfile.Local
+	case client.StatusOf(state.Err) == 0:
+		// A namespace's broker starts with its first pool.
+		return s.isPooled() && client.KindOf(state.Err) == client.Unreachable
 	case client.StatusOf(state.Err) != http.StatusServiceUnavailable:
 		return false
 	case client.RetryAfter(state.Err) > 0:
