@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gexec"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/tasks/taskstest"
 )
@@ -27,12 +28,20 @@ func withTasks(rest http.Handler) http.Handler {
 	})
 }
 
-var _ = DescribeTable("A batch gets the result of server-everything's tool that runs only as a task", func(entry func() string) {
-	report := execute(router(entry()), "A", "simulate-research-query", `{"topic":"saucers"}`)
-	Expect(report).To(succeedWith(ContainSubstring("Research Report: saucers")))
-},
+var everythingOver = []TableEntry{
 	Entry("over stdio", func() string { return child(node, official("server-everything"), "stdio") }),
 	Entry("over HTTP", func() string {
 		return remote("http", nodeServer(official("server-everything"), "streamableHttp")+"/mcp")
 	}),
-)
+}
+
+var _ = DescribeTable("A batch gets the result of server-everything's tool that runs only as a task", func(entry func() string) {
+	report := execute(router(entry()), "A", "simulate-research-query", `{"topic":"saucers"}`)
+	Expect(report).To(succeedWith(ContainSubstring("Research Report: saucers")))
+}, everythingOver)
+
+var _ = DescribeTable("The official client calls a tool that runs only as a task, and answers it", func(entry func() string) {
+	client := launch(node, "testdata/tasks_client.ts", router(entry(), "reset: true")+"/mcp/A").Wait()
+	Expect(client).To(gexec.Exit(0))
+	Expect(string(client.Out.Contents())).To(And(ContainSubstring("saucers (crockery)"), Not(ContainSubstring("related-task"))))
+}, everythingOver)

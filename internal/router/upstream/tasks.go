@@ -78,14 +78,14 @@ func (s *Server) hasTasks() bool {
 	return tasks.DeclaredIn(json.RawMessage(s.State().Identity.Capabilities))
 }
 
-// needsTasks reports whether err is a refusal for want of the extension. Naming what is wanted is optional.
+// needsTasks reports whether err is a refusal for want of the extension. One that names nothing may have
+// come from a tool that had begun.
 func needsTasks(err error) bool {
 	refusal, ok := errors.AsType[*jsonrpc.Error](err)
 	if !ok || refusal.Code != mcp.MISSING_REQUIRED_CLIENT_CAPABILITY || Left(err) {
 		return false
 	}
-	required := rawjson.ParseObject(refusal.Data).Get("requiredCapabilities")
-	return required == nil || tasks.DeclaredIn(required)
+	return tasks.DeclaredIn(rawjson.ParseObject(refusal.Data).Get("requiredCapabilities"))
 }
 
 // taskIn returns the id of the task that a reply makes, if any, and whether that is one of 2025-11-25.
