@@ -149,6 +149,8 @@ West.review  branch [tone]  Review a branch.
 		Expect(u.run(as("B", "resources", "file:///plan#server=East")...)).To(exitWith(0, ""))
 		Expect(u.run(as("B", "resources", "file:///plan#server=Gone")...)).To(exitWith(1, "no-such-server"))
 		Expect(u.run(as("C", "prompts", "review")...)).To(exitWith(1, "no-such-server"))
+		Expect(u.run(as("B", "prompts")...)).To(And(exitWith(0, "no-such-server"), HaveField("Out", ContainSubstring("East.review"))))
+		Expect(u.run(as("C", "resources")...)).To(exitWith(1, "no-such-server"))
 	})
 },
 	Entry("with --config", "--config"),

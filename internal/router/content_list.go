@@ -117,7 +117,22 @@ func (r *Router) list(ctx context.Context, caller Caller, id Computer, kind *Kin
 		// An empty list would say that there is nothing, when the truth is that nobody answered.
 		return Page{}, errors.New(strings.Join(merged.Missing, "\n"))
 	}
+	if from == nil {
+		merged.Missing = append(merged.Missing, unheardAmong(providers, kind)...)
+	}
 	return merged, budget.From(ctx).Reply(ctx, size)
+}
+
+// unheardAmong says why some servers have never answered. They may have only tools, so they fail no list.
+func unheardAmong(providers []provider, kind *Kind) []string {
+	var causes []string
+	for _, p := range providers {
+		a, unheard := p.first(func(a attached) bool { return a.mayHave(kind) && !a.has(kind) })
+		if unheard && a.shared.state().Err != nil {
+			causes = append(causes, a.blame(a.shared.state().Err))
+		}
+	}
+	return causes
 }
 
 // attachToBrowse returns a view whose servers have had their first attempt, with the computer's own

@@ -134,12 +134,7 @@ func (r *Router) findProvider(ctx context.Context, request *Request, v view, it 
 
 // unknownItem is certain of an item's absence only if every server has answered.
 func (v view) unknownItem(it item) error {
-	var absent []string
-	for _, a := range v {
-		if err := a.shared.state().Err; err != nil && a.mayHave(it.kind) && a.exposes(it) {
-			absent = append(absent, a.blame(err))
-		}
-	}
+	absent := unheardAmong(v.providers(), it.kind)
 	if absent == nil {
 		return it.unknown("")
 	}

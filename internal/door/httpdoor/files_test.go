@@ -130,7 +130,8 @@ var _ = Describe("/v1/files", func() {
 	It("passes ranges and conditions, and none of the client's other headers", func() {
 		d := openFileDoor("", 0, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Set-Cookie", "a=b")
-			mcptest.SendFile(w, r, "1", "0123"+r.Header.Get("Cookie")+r.Header.Get(frame.InstanceHeader))
+			notItsOwn := strings.TrimPrefix(r.Header.Get("Cookie"), "a=b")
+			mcptest.SendFile(w, r, "1", "0123"+notItsOwn+r.Header.Get(frame.InstanceHeader))
 		})
 		whole := d.ask("GET", "A/S/f", nil, "Cookie", "c=d")
 		Expect(whole).To(And(HaveHTTPBody("0123"), HaveHTTPHeaderWithValue("Set-Cookie", ""), HaveHTTPHeaderWithValue("Saucer-Mode", "640")))

@@ -94,10 +94,10 @@ var _ = DescribeTableSubtree("A client", func(w way) {
 		Expect(startWith(server, "connect_timeout: 50ms").connect(w).call("echo", `{}`)).To(And(ContainSubstring(`"isError":true`), ContainSubstring("server Server")))
 	})
 
-	It("is refused arguments that are no object or not UTF-8, and methods beyond tools", func() {
+	It("is refused arguments that are no object or not UTF-8, and unknown methods", func() {
 		c := startWith(serve(echo)).connect(w)
 		Expect(c.call("echo", `[1]`)).To(HavePrefix("-32602 tools/call takes"))
 		Expect(c.call("echo", "{\"name\":\"caf\xe9\"}")).To(HavePrefix("-32602 the call is not UTF-8"))
-		Expect(c.reply(c.begin("prompts/list")).Error.Code).To(Equal(-32601))
+		Expect(c.reply(c.begin("skills/list")).Error.Code).To(Equal(-32601))
 	})
 }, ways)
