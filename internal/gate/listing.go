@@ -74,6 +74,7 @@ func holderActs(r *http.Request) bool {
 		method = methodOf(r)
 	}
 	passive := slices.Contains(listings, method) || method == answer ||
+		method == "resources/subscribe" || method == "resources/unsubscribe" ||
 		strings.HasSuffix(method, "/list") || strings.HasPrefix(method, "notifications/")
 	return !passive
 }

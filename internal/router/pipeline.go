@@ -59,6 +59,8 @@ type Request struct {
 	step *step
 	// transfer is set for a command that moves a whole file.
 	transfer *Transfer
+	// subscriber is set for a subscription.
+	subscriber *Subscriber
 }
 
 // Outcome is what became of a Request.
@@ -245,6 +247,9 @@ func (r *Router) admit(ctx context.Context, request *Request, to target) error {
 func (r *Router) send(ctx context.Context, request *Request, to target) (reply json.RawMessage, err error) {
 	if to.own != nil {
 		return to.own(ctx)
+	}
+	if request.subscriber != nil {
+		return request.subscriber.send(ctx, request, to)
 	}
 	if err := r.checkFormerPools(request, to.mount); err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func (r *Router) onServer(ctx context.Context, request *Request, to target, call
 	command := r.commandFor(request.Computer, to.attached)
 	command.Began, command.Progress = request.began, request.Client.Progress
 	command.Earlier = request.step != nil && request.step.earlier != nil
-	command.Transfer = request.transfer != nil
+	command.Transfer, command.Bystander = request.transfer != nil, request.subscriber != nil
 	if command.Holder.Name == "" {
 		return nil, invalidf(`it gives each holder a pod of its own, and this command has no holder, so it was not sent: ` +
 			`name one with "lease" in the request, ?lease= in the URL, or --lease`)
@@ -77,7 +77,11 @@ func (a attached) podOptions() upstream.Options {
 func (r *Router) opener(command leases.Command, opts upstream.Options) leases.Opener {
 	name := command.Holder.Name
 	return func(settings upstream.Settings, changed func()) *upstream.Server {
-		opts.Log, opts.Changed = r.opts.Log.With("lease", name), changed
+		opts.Log = r.opts.Log.With("lease", name)
+		opts.Changed = func() {
+			changed()
+			r.announce()
+		}
 		return r.open(settings, opts)
 	}
 }

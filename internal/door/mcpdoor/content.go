@@ -30,6 +30,7 @@ func listedBy(method mcp.MCPMethod) *router.Kind {
 
 func (s *service) listContent(ctx context.Context, r *server.Request, kind *router.Kind) (json.RawMessage, error) {
 	computer, _ := s.settings()
+	s.noteContent(r, computer)
 	page, err := s.router.List(ctx, callerOf(r.Carrier, nil), computer, kind, r.Params.Text("cursor"))
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ func putOnRecord(rt *router.Router, computer router.Computer, carrier *http.Requ
 	switch {
 	case unread:
 		batch.Commands = []router.Command{commandIn(mcp.MethodToolsCall, params)}
-	case slices.Contains(commands, m.Method), tasks.IsMethod(m.Method):
+	case slices.Contains(commands, m.Method), tasks.IsMethod(m.Method), m.Method == mcp.MethodResourcesSubscribe:
 		batch.Method, batch.Commands = m.Method, []router.Command{commandIn(m.Method, params)}
 	}
 	rt.Refuse(batch, reasonOf(cause), cause)

@@ -48,6 +48,10 @@ type service struct {
 	lost bool
 	// needsDataURI is what a session's client has shown in its handshake.
 	needsDataURI atomic.Bool
+	// subscriptions are all of the client's. subscriber has a session's, and content is what that last heard of.
+	subscriptions router.Subscriptions
+	subscriber    *router.Subscriber
+	content       atomic.Pointer[router.ContentVersion]
 
 	mu       sync.Mutex
 	computer router.Computer
@@ -58,7 +62,9 @@ type service struct {
 
 func newService(rt *router.Router, caller router.Caller, computer router.Computer) *service {
 	computer.Owner = caller.Owner()
-	return &service{router: rt, caller: caller, seal: ownSeal(), computer: computer, logLevel: "info"}
+	s := &service{router: rt, caller: caller, seal: ownSeal(), computer: computer, logLevel: "info"}
+	s.subscriber = rt.NewSubscriber(&s.subscriptions)
+	return s
 }
 
 func (s *service) Serve(ctx context.Context, r *server.Request) (json.RawMessage, error) {
@@ -86,10 +92,14 @@ func (s *service) Serve(ctx context.Context, r *server.Request) (json.RawMessage
 			return nil, err
 		}
 		defer stop()
-		return s.subscribe(ctx, r), nil
+		return s.subscribe(ctx, r)
 
 	case !r.Stateless && r.Method == mcp.MethodInitialize:
 		return s.initialize(ctx, r), nil
+	case !r.Stateless && r.Method == mcp.MethodResourcesSubscribe:
+		return empty, s.subscribeTo(ctx, r, s.subscriber)
+	case !r.Stateless && r.Method == mcp.MethodResourcesUnsubscribe:
+		return empty, s.unsubscribe(r)
 	case !r.Stateless && r.Method == mcp.MethodPing:
 		return empty, nil
 	case !r.Stateless && r.Method == mcp.MethodSetLogLevel:
@@ -149,6 +159,7 @@ func (s *service) settings() (computer router.Computer, logLevel string) {
 func (*service) Notified(context.Context, mcp.MCPMethod, json.RawMessage) {}
 
 func (s *service) Close() {
+	s.subscriber.Close()
 	if computer, _ := s.settings(); computer.Session != "" {
 		s.router.EndSession(computer.Session)
 	}

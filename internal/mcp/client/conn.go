@@ -40,6 +40,8 @@ type Options struct {
 	Transport http.RoundTripper
 	// HeardRun, if set, takes the frame.RunHeader of each response that has one. It must not block.
 	HeardRun func(string)
+	// Interrupted, if set, is called after a gap in the stream on which the server speaks unasked. It must not block.
+	Interrupted func()
 	// Direct ignores the proxy that the environment names.
 	Direct bool
 	// NoGate says that the server is not behind a gate, so that a gate's word from it is only relayed.

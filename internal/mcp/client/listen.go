@@ -34,9 +34,13 @@ func (s *streamable) awaitListening(ctx context.Context) {
 
 func (s *streamable) listen(ctx context.Context, opened func()) {
 	var lastID string
+	var cut gap
 	for pause := firstRelisten; ; pause = min(2*pause, lastRelisten) {
 		resp, err := s.openAfter(ctx, lastID)
 		opened()
+		if cut.ends(err, lastID != "") && s.conn.opts.Interrupted != nil {
+			s.conn.opts.Interrupted()
+		}
 		wait := pause
 		if err == nil {
 			began := time.Now()
@@ -65,6 +69,22 @@ func (s *streamable) listen(ctx context.Context, opened func()) {
 			s.deaf.Store(new(make(chan struct{})))
 		}
 	}
+}
+
+// gap is the time between two streams.
+type gap struct{ open, doubted bool }
+
+// ends takes each attempt to open the stream. It reports whether messages may have been lost before it, or the
+// session with them.
+func (g *gap) ends(err error, resumed bool) bool {
+	if err == nil {
+		lost := g.open && !resumed
+		*g = gap{open: true}
+		return lost
+	}
+	first := g.open && !g.doubted && !mayPass(err)
+	g.doubted = g.doubted || first
+	return first
 }
 
 // awaitElsewhere is for a request that the server has only accepted. It reports whether the response came on

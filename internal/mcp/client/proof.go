@@ -60,7 +60,10 @@ func mayHaveRun(refusal *jsonrpc.Error) *jsonrpc.Error {
 
 // acts reports whether the request may change something, and so must not be sent twice.
 func (ex *Exchange) acts() bool {
-	return ex != nil && !ex.isHousekeeping() && ex.method != mcp.MethodInitialize && ex.method != mcp.MethodServerDiscover
+	if ex == nil || ex.method == mcp.MethodResourcesSubscribe || ex.method == mcp.MethodResourcesUnsubscribe {
+		return false
+	}
+	return !ex.isHousekeeping() && ex.method != mcp.MethodInitialize && ex.method != mcp.MethodServerDiscover
 }
 
 // weigh settles what an HTTP error says about a request that acts.

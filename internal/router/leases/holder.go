@@ -43,6 +43,8 @@ type holder struct {
 	// last is the end that the holder learnt of last, and told is when.
 	last lease.End
 	told time.Time
+	// untold is true while only a bystander has learnt of it.
+	untold bool
 	// toldOfChange is when the holder last learnt that an entry no longer leads to its pod.
 	toldOfChange time.Time
 	// unanswered is set while the broker may have granted a lease whose answer never came.
@@ -82,13 +84,16 @@ func (h *holder) current(command Command) (p *pod, after string, err error) {
 		return nil, "", upstream.ErrInterrupted
 	case command.Earlier:
 		return p, "", nil
+	case p != nil && p.cause() != "" && command.Bystander && !command.Pool.Shared:
+		return nil, "", &endedError{h.key.name(), p.cause()}
 	case p != nil && p.cause() != "":
 		h.tell(p)
 	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !command.Pool.Shared && !command.Began.After(h.told) {
+	h.tellLate(command)
+	if !command.Pool.Shared && (h.untold || !command.Began.After(h.told)) {
 		return nil, "", &endedError{h.key.name(), h.last.Cause}
 	}
 	return h.pod, h.last.ID, nil
@@ -104,7 +109,7 @@ func (h *holder) accept(command Command, taken lease.Taken, err error) error {
 		return err
 	case h.pod != nil:
 	case grant == nil && taken.Ended.ID != h.last.ID:
-		h.last, h.told = *taken.Ended, time.Now()
+		h.last, h.told, h.untold = *taken.Ended, time.Now(), command.Bystander
 	case grant == nil:
 	case grant.Terms.Shared != command.Pool.Shared:
 		return errChanging

@@ -120,7 +120,7 @@ func (p *pod) begin(command Command, url string) *upstream.Server {
 	if url == "" || p.ended != "" || p.table.life.Err() != nil {
 		return nil
 	}
-	name := command.Pool.Part + "/" + command.Instance
+	name := command.partName()
 	entry, limit, known := p.entryAt(url, command), command.Entry.MaxConcurrency, p.parts[name]
 	switch {
 	case known == nil && command.Open == nil:

@@ -100,7 +100,9 @@ type Command struct {
 	Earlier bool
 	// Transfer says that it moves a file. Its caller may then see only a cut, and no error's text.
 	Transfer bool
-	Progress func(upstream.Progress)
+	// Bystander says that it only subscribes, and leaves the news of a lease's end for another command to get.
+	Bystander bool
+	Progress  func(upstream.Progress)
 	// Open may be nil for a look, which then uses only a connection that is open.
 	Open Opener
 

@@ -11,7 +11,6 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
-	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
 
@@ -33,7 +32,8 @@ func (s *Server) dial(ctx context.Context) (*client.Conn, error) {
 		Credentials: s.credentials,
 		Instance:    rand.Text(),
 		Budget:      s.opts.Budget,
-		Unrelated:   announcements{s},
+		Unrelated:   announcements{server: s},
+		Interrupted: s.interrupt,
 		Log:         s.opts.Log,
 		Direct:      s.opts.Direct,
 	}
@@ -73,9 +73,8 @@ func (s *Server) connect(ctx context.Context) (*client.Conn, error) {
 	case err != nil:
 		return nil, err
 	}
-	announces := rawjson.View(conn.Hello().Capabilities).Get("tools.listChanged").Bool()
-	if announces && conn.Stateless() && !s.opts.ListOnly && !s.opts.CallsOnly {
-		s.workers.Go(func() { s.subscribe(conn) })
+	if !s.opts.ListOnly {
+		s.workers.Go(func() { s.keepSubscribed(conn) })
 	}
 	return conn, nil
 }

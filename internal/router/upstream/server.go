@@ -67,6 +67,7 @@ type Server struct {
 	// silent is the supervisor's: the last check found the server dead, so no call excuses it any more.
 	silent     bool
 	continuity continuity
+	news       news
 	// left is closed when a ListOnly connection has first ended.
 	left chan struct{}
 
