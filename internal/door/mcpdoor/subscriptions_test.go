@@ -142,7 +142,7 @@ var _ = DescribeTableSubtree("A subscription", func(statelessServer bool) {
 		for _, part := range []string{"hidden", "ruled", "x/../y", secret} {
 			docs.update("doc://a/" + part)
 		}
-		Expect(c.nextUpdate()).To(And(HavePrefix("doc://a/"), ContainSubstring("redacted"), Not(ContainSubstring(secret))))
+		Expect(c.nextUpdate()).To(Equal("doc://a/[auth]"))
 		c.hearsNoUpdate()
 
 		d.ApplyPolicy(denying(alice, `tool == "resources/read"`))
