@@ -203,6 +203,16 @@ var _ = Describe("A broker", func() {
 		})
 	}, Entry("without sessions", nil), Entry("with sessions", sessionsOnly{}))
 
+	It("wants one pod for a stored catalog that lacks the server's content", func(ctx context.Context) {
+		wanting := func(pods int) OmegaMatcher {
+			return HaveField("Pools", HaveKeyWithValue("shell", HaveField("Wanted", pods)))
+		}
+		offer(ctx, "1")
+		Expect(demand(ctx, "")).To(wanting(1))
+		startPod()
+		Eventually(demand).WithArguments(ctx, "").Should(wanting(0))
+	})
+
 	It("tells a subscriber of a new catalog", func(ctx context.Context) {
 		offer(ctx, "0")
 		conn, news := connect(ctx, url+address, "old", client.Options{}), make(heard, 10)

@@ -25,8 +25,10 @@ type holder struct {
 	name   string
 }
 
-func routerOf(pool *brokertest.Pool) *router.Router {
-	text := "Agent: {default: {action: [{namespace: notes, connect_timeout: 30s, " + pool.Keys("lab") + "}]}}"
+func routerOf(pool *brokertest.Pool) *router.Router { return routerWith(pool.Keys("lab")) }
+
+func routerWith(keys string) *router.Router {
+	text := "Agent: {default: {action: [{namespace: notes, connect_timeout: 30s, " + keys + "}]}}"
 	r := router.New(must(mcpfile.Parse("mcp.yaml", []byte(text))), router.Options{Log: slog.Default()})
 	DeferCleanup(r.Close)
 	return r
