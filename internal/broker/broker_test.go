@@ -27,6 +27,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/mcptest"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
+	"github.com/saucer-mcp/saucer/internal/router"
 )
 
 func TestBroker(t *testing.T) {
@@ -211,6 +212,17 @@ var _ = Describe("A broker", func() {
 		Expect(demand(ctx, "")).To(wanting(1))
 		startPod()
 		Eventually(demand).WithArguments(ctx, "").Should(wanting(0))
+	})
+
+	It("gets a new spec's instructions to a router that is connected", func(ctx context.Context) {
+		offer(ctx, "0")
+		r := routerWith(`type: http, auth: old, url: "` + url + address + `"`)
+		Eventually(r.Answering).Should(BeTrue())
+		must(lease.Call[lease.Nothing](ctx, operator, http.MethodPut, lease.CatalogPath+"shell",
+			lease.Catalog{Revision: "1", Parts: map[string]lease.Listing{"": {Instructions: notesAdvice}}}))
+		// A router that subscribes after the change hears of it at its next check, within 30 s.
+		Eventually(r.Instructions, time.Minute).WithArguments(ctx, router.Caller{}, router.Computer{Agent: "Agent"}).
+			Should(Equal(notesAdvice))
 	})
 
 	It("tells a subscriber of a new catalog", func(ctx context.Context) {

@@ -46,7 +46,7 @@ var _ = It("A farm's broker learns no content from a device that has had a holde
 
 	r, first := viaNewBroker()
 	ann, bob := holder{r, "ann"}, holder{r, "bob"}
-	Expect(bob.list(router.Resources)).To(ConsistOf("welcome"))
+	Eventually(bob.list).WithArguments(router.Resources).Should(ConsistOf("welcome"))
 	ann.write()
 	Expect(ann.list(router.Resources)).To(ConsistOf("welcome", "written"))
 	Expect(bob.list(router.Resources)).To(ConsistOf("welcome"))

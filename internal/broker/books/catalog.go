@@ -77,6 +77,9 @@ func (b *Books) learn(p *pool) {
 // learnFrom is learn for one gate.
 func (b *Books) learnFrom(p *pool, g *gate) {
 	stale := g.otherRevision() && p.catalog.known != nil
+	if p.Farm && p.lacksContent() && g.showsContent() && p.catalog.failure == nil {
+		p.catalog.notBefore = time.Time{} // The tools came from a device that could not show the content.
+	}
 	if g.silent || g.state == "" || stale || !b.needsCatalog(p) {
 		return
 	}
@@ -102,6 +105,9 @@ func (b *Books) Learnt(order *Order, parts map[string]lease.Listing) {
 	switch {
 	case p.Farm:
 		p.catalog.notBefore = b.now().Add(farmCatalogFor)
+		if order.WithContent && !learnt.HasAllContent() {
+			p.catalog.contentTries++
+		}
 	case !learnt.HasAllContent() && order.gate.showsContent():
 		p.catalog.contentTries++
 		p.catalog.notBefore = b.now().Add(b.timing.Retry)

@@ -31,6 +31,9 @@ func (s *Server) check(ctx context.Context, conn *client.Conn) error {
 	definitions, err := s.listPatiently(ctx, conn)
 	s.silent = errors.Is(err, errSilent) && conn.Err() == nil
 	switch {
+	case err == nil && s.greetsOtherwise(ctx, conn):
+		conn.Retire()
+		return nil
 	case err == nil:
 		s.listed(conn, definitions)
 		return nil
