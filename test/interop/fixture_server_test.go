@@ -18,7 +18,7 @@ import (
 type fixture struct {
 	mu        sync.Mutex
 	revision  int
-	listeners []chan struct{}
+	listeners []chan string
 }
 
 // exchange is one request to the fixture. Its response is a stream of events.
@@ -29,6 +29,7 @@ type exchange struct {
 	Params struct {
 		Name, URI, RequestState string
 		Arguments               struct{ Prompt, Message, Arg1, Arg2 string }
+		Notifications           json.RawMessage
 		InputResponses          map[string]json.RawMessage
 		Meta                    struct {
 			ProgressToken json.RawMessage
@@ -74,7 +75,10 @@ func (f *fixture) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case fixtureContent[e.Method] != nil:
 		fixtureContent[e.Method](e)
 	case e.Params.Name == "test_trigger_tool_change":
-		f.change()
+		f.change("tools")
+		e.content(text("changed"))
+	case e.Params.Name == "test_trigger_prompt_change":
+		f.change("prompts")
 		e.content(text("changed"))
 	case fixtureTools[e.Params.Name] != nil:
 		fixtureTools[e.Params.Name](e)
@@ -87,35 +91,36 @@ func (f *fixture) definitions() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	list := []string{fmt.Sprintf(`{"name":"test_trigger_tool_change","description":"Revision %d.","inputSchema":{"type":"object"}}`, f.revision)}
+	list = append(list, `{"name":"test_trigger_prompt_change","description":"Announces.","inputSchema":{"type":"object"}}`)
 	for _, name := range slices.Sorted(maps.Keys(fixtureTools)) {
 		list = append(list, fmt.Sprintf(`{"name":%q,"description":"For the conformance suite.","inputSchema":{%s"type":"object"}}`, name, fixtureSchemas[name]))
 	}
 	return strings.Join(list, ",")
 }
 
-func (f *fixture) change() {
+func (f *fixture) change(list string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.revision++
 	for _, changed := range f.listeners {
 		select {
-		case changed <- struct{}{}:
+		case changed <- list:
 		default:
 		}
 	}
 }
 
 func (f *fixture) listen(e *exchange, r *http.Request) {
-	changed := make(chan struct{}, 1)
+	changed := make(chan string, 2)
 	f.mu.Lock()
 	f.listeners = append(f.listeners, changed)
 	f.mu.Unlock()
 	tag := fmt.Sprintf(`"_meta":{"io.modelcontextprotocol/subscriptionId":%s}`, e.ID)
-	e.notify("subscriptions/acknowledged", tag+`,"notifications":{"toolsListChanged":true}`)
+	e.notify("subscriptions/acknowledged", tag+`,"notifications":`+string(e.Params.Notifications))
 	for {
 		select {
-		case <-changed:
-			e.notify("tools/list_changed", tag)
+		case list := <-changed:
+			e.notify(list+"/list_changed", tag)
 		case <-r.Context().Done():
 			return
 		}
