@@ -48,6 +48,8 @@ var _ = Describe("The pipeline", func() {
 	DescribeTable("classifies a reply alike at each door", func(reply, want string) {
 		o := startObserved(nil)
 		o.server.SetTools(mcptest.Returning("odd", reply))
+		o.server.Answer("tasks/get", `{"status":"odd"}`)
+		o.server.Answer("tasks/cancel", `{}`)
 		Eventually(func() string {
 			_, body := exchange("GET", o.url+"/v1/status", "", "Authorization", "Bearer right")
 			return gjson.Get(body, "agents.0.roots.0.servers.0.tools").Raw

@@ -72,6 +72,9 @@ func (t *followed) await(ctx context.Context) (rawjson.Object, error) {
 		if tasks.HasEnded(task) || asks && t.legacy {
 			return task, nil
 		}
+		if status := task.Text("status"); !asks && status != tasks.Working {
+			return nil, fmt.Errorf("it answered a poll with the status %.40q, which no task has", status)
+		}
 		budget.From(ctx).Settle()
 		if asks {
 			if err := t.answer(ctx, rawjson.ParseObject(task.Get("inputRequests"))); err != nil {
