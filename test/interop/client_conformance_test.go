@@ -4,6 +4,7 @@ package interop_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -92,8 +93,8 @@ func expectOnlyListedFailures(group string, required []string, scenarios map[str
 		}
 	}
 	met := slices.DeleteFunc(slices.Clone(required), func(scenario string) bool { return slices.Contains(failed, scenario) })
-	GinkgoWriter.Printf("as a client, %s: %d of %d scenarios passed, and %d of %d with those that are not scored\n",
-		group, len(met), len(required), len(scenarios)-len(failed), len(scenarios))
+	AddReportEntry(fmt.Sprintf("As a client, %s: %d of %d scenarios passed, and %d of %d with those that are not scored",
+		group, len(met), len(required), len(scenarios)-len(failed), len(scenarios)))
 	Expect(failed).To(ConsistOf(expected))
 }
 

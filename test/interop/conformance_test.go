@@ -4,6 +4,8 @@ package interop_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -12,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -114,7 +117,16 @@ var _ = DescribeTable("The conformance suite passes, but for the scenarios in un
 			GinkgoWriter.Printf("not passed: %s: %v\n", scenario, slices.DeleteFunc(checks, func(c check) bool { return c.Status == "SUCCESS" }))
 		}
 	}
-	GinkgoWriter.Printf("%s: %d of %d scenarios passed\n", revision, len(scenarios)-len(failed), len(scenarios))
+	score := func(names []string) string {
+		missed := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return passed(scenarios[name]) })
+		return fmt.Sprintf("%d of %d", len(names)-len(missed), len(names))
+	}
+	figures := score(required) + " required scenarios passed"
+	onTasks := slices.DeleteFunc(slices.Collect(maps.Keys(scenarios)), func(name string) bool { return !strings.HasPrefix(name, "tasks-") })
+	if len(onTasks) > 0 {
+		figures += ", and " + score(onTasks) + " on tasks"
+	}
+	AddReportEntry("As a server, " + revision + ": " + figures)
 	Expect(failed).To(ConsistOf(expected))
 },
 	Entry(nil, "2025-11-25"),

@@ -7,4 +7,4 @@ cd "$ROOT/test/interop"
 "$ROOT/hack/tools.sh" nodejs fastmcp
 "$BIN/nodejs/bin/node" testdata/node_modules/typescript/bin/tsc --project testdata
 "$BIN/fastmcp/bin/mypy" --strict --cache-dir "$CACHE/mypy" testdata/*.py
-CGO_ENABLED=0 go test -tags interop -count=1 -timeout 20m . -ginkgo.focus "${FOCUS:-}" -ginkgo.fail-on-empty
+CGO_ENABLED=0 go test -v -tags interop -count=1 -timeout 20m . -ginkgo.focus "${FOCUS:-}" -ginkgo.fail-on-empty
