@@ -68,6 +68,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
             - github.com/saucer-mcp/saucer/internal/logs
+            - github.com/saucer-mcp/saucer/internal/statedir
             - github.com/saucer-mcp/saucer/internal/suggest
             - github.com/saucer-mcp/saucer/internal/version
           deny: [{pkg: github.com/saucer-mcp/saucer/internal, desc: a door imports no other door and nothing above it}]
@@ -149,6 +150,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcp/oauth
             - github.com/saucer-mcp/saucer/internal/mcp/rawjson
             - github.com/saucer-mcp/saucer/internal/mcp/redact
+            - github.com/saucer-mcp/saucer/internal/mcp/tasks
             - github.com/saucer-mcp/saucer/internal/mcp/transfer
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/

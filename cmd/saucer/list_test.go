@@ -21,9 +21,9 @@ var _ = Describe("An MCP client's list of servers", func() {
 		}
 		entry := func(name string, tools ...mcptest.Tool) string {
 			line := mcptest.StartStdio(GinkgoTB(), mcptest.Sessions, tools...).Command()
-			words := ""
+			var words []byte
 			for _, word := range line[1:] {
-				words += fmt.Sprintf("%q,", word)
+				words = fmt.Appendf(words, "%q,", word)
 			}
 			return fmt.Sprintf(`%q: {"command": %q, "args": [%s], "disabledTools": ["erase"]},`, name, line[0], words)
 		}

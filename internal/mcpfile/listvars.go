@@ -31,20 +31,23 @@ var (
 // substitute returns what a reference stands for. One without a value makes the server unavailable.
 func (e *listEntry) substitute(f field, reference string) (value string, set bool) {
 	use := Use{Namespace: e.Namespace, Key: cmp.Or(keyOf[foldKey(f.key)], f.key)}
-	if use.Key == "args" {
+	switch use.Key {
+	case "args":
 		use.Key = "start_args"
-	} else if use.Key == "httpUrl" {
+	case "httpUrl":
 		use.Key = "url"
 	}
 	inner := strings.Trim(reference[1:], "{}")
-	isBare := reference[1] != '{'
+	isBare, isSeparator := reference[1] != '{', inner == "pathSeparator" || inner == "/"
 	input, isInput := strings.CutPrefix(inner, "input:")
 	var name string
 	switch parts := fromEnv.FindStringSubmatch(inner); {
 	case isBare && !e.list.client.gemini:
 		return reference, true
-	case inner == "pathSeparator", inner == "/":
-		return e.separator(), true
+	case isSeparator && e.template:
+		return "/", true // The server will run in a pod.
+	case isSeparator:
+		return string(filepath.Separator), true
 	case isInput:
 		name, use.Default = "SAUCER_INPUT_"+strings.ToUpper(notWord.ReplaceAllString(input, "_")), e.inputDefault(input)
 	case use.Key == "start_args" && e.setsVariable(inner):
@@ -71,13 +74,6 @@ func (e *listEntry) substitute(f field, reference string) (value string, set boo
 	}
 	e.lacks(f, use.Reference)
 	return reference, false
-}
-
-func (e *listEntry) separator() string {
-	if e.template {
-		return "/"
-	}
-	return string(filepath.Separator)
 }
 
 func (e *listEntry) setsVariable(name string) bool {

@@ -114,7 +114,7 @@ var quirks = []quirk{
 	}},
 	{name: "is polled, through a proxy that fails every other time", answers: polledOnce},
 	{name: "is polled, without a session", ownSessions: true, answers: func(v visit) bool {
-		return polledOnce(v) || v.isRequest() && v.json(v.response()) || v.r.Method == "POST" && v.send(202, "", "")
+		return polledOnce(v) || v.isRequest() && v.json(v.response()) || v.r.Method == http.MethodPost && v.send(202, "", "")
 	}},
 
 	{name: "names the session only after initialize", ownSessions: true, answers: func(v visit) bool {

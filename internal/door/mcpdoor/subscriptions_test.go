@@ -41,7 +41,8 @@ func (c *client) trySubscribe(uri string) (unsubscribe func(), refusal string) {
 	id := c.begin("subscriptions/listen", `"notifications":{"resourceSubscriptions":[`+quoted+`]}`)
 	agreed := gjson.ParseBytes(c.notification("subscriptions/acknowledged").Params)
 	refusal = agreed.Get(`_meta.dev\.saucer/missing.0`).Str
-	Expect(agreed.Get("notifications.resourceSubscriptions.0").Str == uri).To(Equal(refusal == ""))
+	followed := agreed.Get("notifications.resourceSubscriptions.0").Str == uri
+	Expect(followed).To(Equal(refusal == ""))
 	return func() { c.cancel(id) }, refusal
 }
 

@@ -185,7 +185,7 @@ var _ = Describe("A task", func() {
 		d := serving("")
 		p, listener := d.poller(), d.poller()
 		id := p.start("job", endless)
-		go listener.read(listener.post("subscriptions/listen", "", fmt.Sprintf(`"notifications":{"taskIds":[%q,"1"]}`, id)).Body) //nolint:bodyclose // read closes it.
+		go listener.read(listener.post("subscriptions/listen", "", fmt.Sprintf(`"notifications":{"taskIds":[%q,"1"]}`, id)).Body)
 		acknowledged := listener.notification("subscriptions/acknowledged").Params
 		Expect(gjson.GetBytes(acknowledged, "notifications.taskIds").Raw).To(MatchJSON(`["` + id + `"]`))
 		Expect(string(listener.notification("tasks").Params)).To(And(ContainSubstring(id), ContainSubstring("working")))

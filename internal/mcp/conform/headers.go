@@ -10,7 +10,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 )
 
-// HeaderKeyword, in the schema of an argument, has clients repeat that argument in a header.
+// HeaderKeyword in the schema of an argument has clients repeat that argument in a header.
 const HeaderKeyword = "x-mcp-header"
 
 var (
