@@ -12,8 +12,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// These are the least that RFC 6265 asks a client to keep.
-const maxCookies, maxCookieBytes = 50, 4096
+// RFC 6265 asks a client to keep 50 cookies of 4 KiB. A cookie's size includes its attributes, which it holds on to.
+const maxCookies, maxCookieBytes = 50, 8 << 10
 
 // cookies are those of one connection, by which a balancer keeps it on one replica. They go back to the scheme
 // and host that set them, whatever path and domain they name: behind a proxy, a server has those wrong.
@@ -37,7 +37,7 @@ func (c *cookies) take(resp *http.Response, r request) {
 	}
 	for _, cookie := range given {
 		sameName := func(other *http.Cookie) bool { return other.Name == cookie.Name }
-		if len(cookie.Name)+len(cookie.Value) > maxCookieBytes || yields && slices.ContainsFunc(c.kept, sameName) {
+		if len(cookie.Raw) > maxCookieBytes || yields && slices.ContainsFunc(c.kept, sameName) {
 			continue
 		}
 		if cookie.MaxAge != 0 {

@@ -1,6 +1,8 @@
 package client
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -77,7 +79,10 @@ func (c *Credentials) Set(entry mcpfile.Server) {
 func (c *Credentials) hide(token *oauth.Token) {
 	if c.hidden.Load() != token && c.secrets != nil {
 		entry := c.load().entry
-		c.secrets.LearnTokens(entry.Namespace+" "+entry.URL, entry.Namespace, token.Secrets()...)
+		// One client's renewals must not push out the token that another still uses.
+		client := cmp.Or(entry.OAuth, &mcpfile.OAuth{})
+		holder := fmt.Sprintf("%q %q %q %q", entry.Namespace, entry.URL, client.ClientID, client.Scopes)
+		c.secrets.LearnTokens(holder, entry.Namespace, token.Secrets()...)
 		c.hidden.Store(token)
 	}
 }

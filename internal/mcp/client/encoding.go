@@ -18,6 +18,7 @@ func decode(resp *http.Response) {
 	name := strings.ToLower(resp.Header.Get("Content-Encoding"))
 	if slices.Contains([]string{"gzip", "x-gzip", "deflate", "br"}, name) {
 		resp.Body, resp.ContentLength = &decoded{raw: resp.Body, encoding: name}, -1
+		resp.Header.Del("Content-Encoding")
 	}
 }
 

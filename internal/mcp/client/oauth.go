@@ -1,18 +1,13 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
 
-	"github.com/mark3labs/mcp-go/mcp"
-
-	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/oauth"
 	"github.com/saucer-mcp/saucer/internal/mcpfile/advice"
 )
@@ -70,33 +65,6 @@ func (w *wire) bearing(r request, token *oauth.Token) request {
 		r.header.Set("Authorization", "Bearer "+token.Access)
 	}
 	return r
-}
-
-// turnedAway reports whether a 401 proves that the request did not run: it is no answer to the request,
-// and a harmless one with the same token gets a 401 too.
-func (r request) turnedAway(ctx context.Context, resp *http.Response, via http.RoundTripper) bool {
-	body, err := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
-	_ = resp.Body.Close()
-	resp.Body = io.NopCloser(bytes.NewReader(body))
-	answer, _ := jsonrpc.ParseMended(body)
-	if err != nil || r.ex.foreign.Load() || string(answer.ID) == string(r.ex.ID()) {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, proofTimeout)
-	defer cancel()
-	harmless := request{method: http.MethodPost, url: r.url, header: r.header.Clone(), body: []byte(oauth.Harmless)}
-	for name := range r.ex.Header {
-		harmless.header.Del(name)
-	}
-	if r.header.Get(mcp.HeaderMethod) != "" {
-		harmless.header.Set(mcp.HeaderMethod, string(mcp.MethodToolsList))
-	}
-	refusal, _, err := harmless.send(ctx, via)
-	if err != nil {
-		return false
-	}
-	defer refusal.Body.Close()
-	return refusal.StatusCode == http.StatusUnauthorized
 }
 
 func (w *wire) noToken(err error) error {

@@ -18,10 +18,13 @@ import (
 // maxRetryAfter bounds how long a server can have us stay away.
 const maxRetryAfter = 10 * time.Minute
 
+// maxErrorBytes is how much is read of an HTTP error.
+const maxErrorBytes = 64 << 10
+
 // judge reads an HTTP error. It marks the exchange as sent, unless the response proves otherwise or is
 // an *unprovenError.
 func (w *wire) judge(resp *http.Response, ex *Exchange, inSession bool) error {
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes))
 	answer, _ := jsonrpc.ParseMended(body)
 	status, code := w.statusError(resp, body), resp.StatusCode
 	if resp.Header.Get(frame.UndeliveredHeader) != "" {

@@ -14,17 +14,21 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
 
-// Harmless is a request that changes nothing, and that a server guards as it does its tools.
-const Harmless = `{"jsonrpc":"2.0","id":"saucer-oauth","method":"tools/list"}`
+const (
+	// Harmless is a request that changes nothing, and that most servers guard as they do their tools.
+	Harmless = `{"jsonrpc":"2.0","id":` + HarmlessID + `,"method":"tools/list"}`
+	// HarmlessID is its id, in JSON.
+	HarmlessID = `"saucer-oauth"`
+)
 
-// maxScopes bounds what a server can have us remember.
-const maxScopes = 200
+// These bound what a server can have us remember.
+const maxScopes, maxScopeBytes = 200, 256
 
 var (
 	// A word without a value is the scheme that starts a challenge.
 	challengePart = regexp.MustCompile(`([\w-]+)(\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?`)
 	quotedPair    = regexp.MustCompile(`\\(.)`)
-	scopeName     = regexp.MustCompile(`^[!#-\[\]-~]{1,256}$`)
+	scopeName     = regexp.MustCompile(`^[!#-\[\]-~]+$`)
 )
 
 // Challenge is what a server's WWW-Authenticate says about bearer tokens.
@@ -54,12 +58,19 @@ func (c Challenge) NamesOAuth() bool {
 	return c.metadata != "" || c.Scopes != nil || strings.Contains(strings.ToLower(c.realm), "oauth")
 }
 
+// IsFrom reports whether the challenge names metadata at a server's own origin, as one that it passes on would not.
+func (c Challenge) IsFrom(server *url.URL) bool {
+	named, err := url.Parse(c.metadata)
+	return err == nil && sameOrigin(named, server)
+}
+
 // LacksScope reports whether the token was good, but not for this request.
 func (c Challenge) LacksScope() bool { return c.problem == "insufficient_scope" }
 
 func union(lists ...[]string) (scopes []string) {
 	for _, scope := range slices.Concat(lists...) {
-		if scopeName.MatchString(scope) && !slices.Contains(scopes, scope) && len(scopes) < maxScopes {
+		valid := len(scope) <= maxScopeBytes && scopeName.MatchString(scope)
+		if valid && !slices.Contains(scopes, scope) && len(scopes) < maxScopes {
 			scopes = append(scopes, scope)
 		}
 	}
@@ -84,14 +95,14 @@ func (w *web) provoke(ctx context.Context) (challenge Challenge, refused bool, e
 		request.Header.Set(name, value)
 	}
 	request.Host = request.Header.Get("Host")
-	sameOrigin := *w.client
-	sameOrigin.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
-		if origin(next.URL) != origin(w.server) || len(earlier) > maxRedirects {
+	staying := *w.client
+	staying.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
+		if !sameOrigin(next.URL, w.server) || len(earlier) > maxRedirects {
 			return http.ErrUseLastResponse
 		}
 		return nil
 	}
-	resp, err := sameOrigin.Do(request)
+	resp, err := staying.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		// The whole URL may hold a key.
 		return Challenge{}, false, fmt.Errorf("cannot connect to %s: %w", origin(w.server), failed.Err)

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
-	"github.com/saucer-mcp/saucer/internal/statedir"
 )
 
 const (
@@ -50,6 +48,8 @@ type discovery struct {
 	resource string
 	// suggested are the scopes that the server asks for.
 	suggested []string
+	// guessed is true if the server could not be asked for the resource.
+	guessed bool
 }
 
 func (w *web) discover(ctx context.Context) (*discovery, error) {
@@ -142,7 +142,7 @@ func (w *web) resource() string { return origin(w.server) + w.server.EscapedPath
 // covers keeps a server from getting a token that is meant for another.
 func covers(resource string, server *url.URL) bool {
 	named, err := url.Parse(resource)
-	return err == nil && strings.TrimSuffix(origin(named), ":443") == strings.TrimSuffix(origin(server), ":443") &&
+	return err == nil && sameOrigin(named, server) &&
 		strings.HasPrefix(server.Path+"/", strings.TrimSuffix(named.Path, "/")+"/")
 }
 
@@ -155,10 +155,7 @@ func metadataAddresses(issuer *url.URL) []string {
 
 // chooseIssuer keeps the entry's own client with the issuer that it names, or else with the first that accepted it.
 func (w *web) chooseIssuer(named []string) (string, error) {
-	bound := w.entry.OAuth.Issuer
-	if bound == "" && w.bindingPath() != "" {
-		statedir.ReadJSON(w.bindingPath(), &bound)
-	}
+	bound := cmp.Or(w.entry.OAuth.Issuer, w.boundIssuer())
 	switch {
 	case named == nil:
 		return cmp.Or(bound, origin(w.server)), nil
@@ -169,20 +166,4 @@ func (w *web) chooseIssuer(named []string) (string, error) {
 	}
 	return "", refusef(`it names the authorization server %.100q, but the client belongs to %.100q: `+
 		`if that is right, set "issuer" or "token_url" in "oauth"`, named[0], bound)
-}
-
-// bindingPath is empty where there is nothing to bind, or nowhere to keep it.
-func (w *web) bindingPath() string {
-	if w.entry.OAuth.ClientID == "" || w.entry.OAuth.TokenURL != "" || directory() == "" {
-		return ""
-	}
-	return filepath.Join(directory(), statedir.Digest(w.resource(), w.entry.OAuth.ClientID)+".issuer")
-}
-
-// bind notes the issuer that has accepted the entry's client. Where no file can be written, as in
-// a pod, the binding lasts as long as the process.
-func (w *web) bind(issuer string) {
-	if path := w.bindingPath(); path != "" {
-		_ = writeJSON(path, issuer)
-	}
 }

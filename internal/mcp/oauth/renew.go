@@ -115,6 +115,8 @@ func (s *Source) refresh(ctx context.Context, w *web, stale *Token) (*Token, err
 type machine struct {
 	client registration
 	scopes []string
+	// guessed is true if the server is to be asked again for the name that its tokens must have.
+	guessed bool
 }
 
 func (s *Source) asMachine(ctx context.Context, w *web) (*Token, error) {
@@ -124,7 +126,7 @@ func (s *Source) asMachine(ctx context.Context, w *web) (*Token, error) {
 		if err != nil {
 			return nil, err
 		}
-		m = &machine{w.ownClient(found), s.entry.OAuth.Scopes}
+		m = &machine{w.ownClient(found), s.entry.OAuth.Scopes, found.guessed}
 		if m.scopes == nil {
 			m.scopes = found.suggested
 		}
@@ -134,7 +136,7 @@ func (s *Source) asMachine(ctx context.Context, w *web) (*Token, error) {
 		params.Set("scope", strings.Join(m.scopes, " "))
 	}
 	token, err := w.grant(ctx, m.client, params)
-	if err == nil && s.machine == nil {
+	if err == nil && s.machine == nil && !m.guessed {
 		s.machine = m
 		w.bind(m.client.Issuer)
 	}
@@ -149,6 +151,7 @@ func (w *web) discoverForMachine(ctx context.Context) (*discovery, error) {
 	// Only the server knows the name that its tokens must have, but it need not publish that.
 	found := &discovery{resource: w.resource(), authority: authority{Issuer: chosen.Issuer, TokenURL: chosen.TokenURL}}
 	described, _, _, err := w.describeServer(ctx)
+	found.guessed = err != nil
 	if err == nil {
 		found.resource = described.resource
 	}

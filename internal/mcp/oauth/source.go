@@ -25,10 +25,10 @@ const (
 	passingPause = 500 * time.Millisecond
 	lastingPause = 10 * time.Second
 	// lookEvery is how often an entry without a login looks for one, unless its server asks for it.
-	lookEvery = time.Second
+	lookEvery = NoticedWithin / 3
 )
 
-// NoticedWithin is how long a router that waits for a login takes to find it.
+// NoticedWithin is how long a router takes to find a new login.
 const NoticedWithin = 300 * time.Millisecond
 
 // Source has the tokens of one entry. It is safe for concurrent use, and does nothing between requests.
@@ -84,9 +84,7 @@ func SourceFor(entry mcpfile.Server, proxy Proxy) *Source {
 }
 
 // Serves reports whether an address may have the tokens.
-func (s *Source) Serves(address *url.URL) bool {
-	return address.Scheme == s.server.Scheme && address.Host == s.server.Host || origin(address) == origin(s.server)
-}
+func (s *Source) Serves(address *url.URL) bool { return sameOrigin(address, s.server) }
 
 // Token returns the token for a request, or nil if nobody has logged in.
 func (s *Source) Token(ctx context.Context) (*Token, error) {
@@ -142,7 +140,7 @@ func (s *Source) AwaitLogin(ctx context.Context) bool {
 	s.mu.Lock()
 	before := s.token
 	s.mu.Unlock()
-	for s.store != "" && idle.Sleep(ctx, NoticedWithin/3) == nil {
+	for s.store != "" && idle.Sleep(ctx, lookEvery) == nil {
 		s.mu.Lock()
 		s.look(true)
 		now := s.token

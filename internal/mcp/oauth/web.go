@@ -3,6 +3,7 @@ package oauth
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -48,6 +49,16 @@ func checkPrivate(address *url.URL) error {
 }
 
 func origin(address *url.URL) string { return strings.ToLower(address.Scheme + "://" + address.Host) }
+
+func sameOrigin(a, b *url.URL) bool {
+	port := func(u *url.URL) string {
+		if u.Scheme == "https" {
+			return cmp.Or(u.Port(), "443")
+		}
+		return cmp.Or(u.Port(), "80")
+	}
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
 
 // web makes the requests of OAuth for one entry.
 type web struct {

@@ -1,0 +1,73 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
+	"github.com/saucer-mcp/saucer/internal/mcp/oauth"
+)
+
+// bogusToken is a credential that no server takes.
+const bogusToken = "Bearer none"
+
+// turnedAway reports whether a 401 proves that the request did not run. A challenge alone does not, since a tool
+// that has acted may pass on the 401 of a service behind it. So a listing with the same token must be refused alike.
+// A server that checks no token for a listing cannot give that proof, and is believed if the challenge is its own.
+func (r request) turnedAway(ctx context.Context, resp *http.Response, via http.RoundTripper) bool {
+	answer, err := peekAnswer(resp)
+	if err != nil || r.ex.foreign.Load() || answer.Result != nil {
+		return false
+	}
+	answered := string(answer.ID) == string(r.ex.ID())
+	ctx, cancel := context.WithTimeout(ctx, proofTimeout)
+	defer cancel()
+	status, listingAnswered := r.tryListing(ctx, via, r.header.Get("Authorization"))
+	switch {
+	case status == http.StatusUnauthorized:
+		return !answered || listingAnswered
+	case status == 0, status >= http.StatusInternalServerError, status == http.StatusTooManyRequests:
+		return false
+	case answered, !oauth.ChallengeIn(resp.Header).IsFrom(r.url):
+		return false
+	}
+	unchecked, _ := r.tryListing(ctx, via, bogusToken)
+	return unchecked == status
+}
+
+// tryListing asks for the tools in the request's place. It returns the status, or zero, and whether a 401 has the
+// listing's id.
+func (r request) tryListing(ctx context.Context, via http.RoundTripper, credential string) (status int, answered bool) {
+	listing := request{method: http.MethodPost, url: r.url, header: r.header.Clone(), body: []byte(oauth.Harmless)}
+	listing.header.Set("Authorization", credential)
+	for name := range r.ex.Header {
+		listing.header.Del(name)
+	}
+	if r.header.Get(mcp.HeaderMethod) != "" {
+		listing.header.Set(mcp.HeaderMethod, string(mcp.MethodToolsList))
+	}
+	resp, _, err := listing.send(ctx, via)
+	if err != nil {
+		return 0, false
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusUnauthorized {
+		answer, _ := peekAnswer(resp)
+		answered = string(answer.ID) == oauth.HarmlessID
+	}
+	return resp.StatusCode, answered
+}
+
+// peekAnswer returns the message in an HTTP error, which is empty if there is none. The body can be read again.
+func peekAnswer(resp *http.Response) (jsonrpc.Message, error) {
+	decode(resp)
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes))
+	_ = resp.Body.Close()
+	resp.Body = io.NopCloser(bytes.NewReader(body))
+	answer, _ := jsonrpc.ParseMended(body)
+	return answer, err
+}
