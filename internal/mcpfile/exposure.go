@@ -1,12 +1,6 @@
 package mcpfile
 
-import (
-	"net/url"
-	"path"
-	"regexp"
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Exposure is what an entry says about all that its server has besides tools.
 type Exposure struct {
@@ -51,70 +45,6 @@ func (s *Server) PassesInstructions() bool {
 		return *s.Instructions
 	}
 	return !s.Tools.Narrows()
-}
-
-// AllowsURI is Allows for a resource. A server may read a URI in more ways than one, so a denial holds for each.
-func (f Filter) AllowsURI(uri string) bool {
-	if !f.Narrows() {
-		return true
-	}
-	if HasDotSegments(uri) || !f.Allows(uri) {
-		return false
-	}
-	denials := Filter{Deny: f.Deny}
-	plain := unescaped(uri)
-	if !denials.Allows(plain) {
-		return false
-	}
-	parsed, err := url.Parse(strings.TrimSpace(uri))
-	if err != nil {
-		bare, _, _ := strings.Cut(strings.ReplaceAll(plain, "#", "?"), "?")
-		return denials.Allows(bare)
-	}
-	host := parsed.Hostname()
-	if parsed.Scheme == "file" {
-		host = "" // Servers take file://localhost/a for file:///a.
-	}
-	bare := parsed.Scheme + "://" + host + parsed.Opaque + strings.TrimSuffix(path.Clean("/"+parsed.Path), "/")
-	return denials.Allows(bare)
-}
-
-// HasDotSegments reports whether a server may find "." or ".." in a URI's path, which lead away from
-// what the URI seems to name. URL parsers drop tabs and line breaks, and take a backslash for a slash.
-func HasDotSegments(uri string) bool {
-	plain := strings.NewReplacer("\t", "", "\r", "", "\n", "").Replace(unescaped(uri))
-	isBoundary := func(r rune) bool { return strings.ContainsRune(`/\?#:`, r) }
-	for segment := range strings.FieldsFuncSeq(strings.TrimSpace(plain), isBoundary) {
-		if segment == "." || segment == ".." {
-			return true
-		}
-	}
-	return false
-}
-
-// unescaped decodes each valid escape, and leaves a stray "%" as it is.
-func unescaped(uri string) string {
-	return escape.ReplaceAllStringFunc(uri, func(escaped string) string {
-		decoded, _ := url.PathUnescape(escaped) // The pattern matches only valid escapes.
-		return decoded
-	})
-}
-
-var escape = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
-
-// NormalURI spells a URI as RFC 3986 recommends for comparing: its scheme in lower case, and no escape
-// for a character that needs none.
-func NormalURI(uri string) string {
-	uri = strings.TrimSpace(uri)
-	if scheme, rest, found := strings.Cut(uri, ":"); found {
-		uri = strings.ToLower(scheme) + ":" + rest
-	}
-	return escape.ReplaceAllStringFunc(uri, func(escaped string) string {
-		if decoded := unescaped(escaped); decoded == url.QueryEscape(decoded) {
-			return decoded
-		}
-		return strings.ToUpper(escaped)
-	})
 }
 
 func (e *entry) readExposure() {

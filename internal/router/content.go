@@ -1,14 +1,11 @@
 package router
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
-	"github.com/saucer-mcp/saucer/internal/router/policy"
 )
 
 // Content is what servers have besides tools: resources, their templates, and prompts.
@@ -56,8 +53,10 @@ func (m *mount) exposes(it item) bool {
 
 // has reports whether the entry's server has said that it has a kind of content, and the entry leaves any of it.
 func (m *mount) has(kind *Kind) bool {
-	return !m.filterFor(kind).AllowsNothing() && m.shared.state().Identity.Declares(kind.capability)
+	return !m.filterFor(kind).AllowsNothing() && m.declares(kind)
 }
+
+func (m *mount) declares(kind *Kind) bool { return m.shared.state().Identity.Declares(kind.capability) }
 
 // mayHave is has, but true also for a server that has not answered yet.
 func (m *mount) mayHave(kind *Kind) bool {
@@ -107,32 +106,4 @@ func (p provider) first(fits func(attached) bool) (attached, bool) {
 		return p[i], true
 	}
 	return attached{}, false
-}
-
-// use returns the request that reads an item, as rules see it.
-func (it item) use() (mcp.MCPMethod, json.RawMessage) {
-	if it.kind == Prompts {
-		return mcp.MethodPromptsGet, rawjson.Object{{Key: "name", Value: rawjson.String(it.name)}}.JSON()
-	}
-	return mcp.MethodResourcesRead, rawjson.Object{{Key: "uri", Value: rawjson.String(mcpfile.NormalURI(it.name))}}.JSON()
-}
-
-// rulingOn returns what the rules say of reading an item.
-func (a audience) rulingOn(m *mount, it item) policy.Decision {
-	if a.policy == nil {
-		return policy.Decision{Action: policy.Allow}
-	}
-	method, params := it.use()
-	call := m.callTo(string(method), a.caller)
-	call.Arguments = params
-	return a.policy.Decide(call)
-}
-
-func (a audience) seesItem(m *mount, it item) bool {
-	ruling := a.rulingOn(m, it)
-	if ruling.Failed && it.kind == Prompts {
-		// The rule may be about the prompt's arguments, which a list does not have.
-		return a.policy.MayCall(m.callTo(string(mcp.MethodPromptsGet), a.caller))
-	}
-	return ruling.Action != policy.Deny
 }

@@ -2,7 +2,6 @@ package router
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -20,12 +19,13 @@ import (
 // listPatience is how long one server may hold up a list.
 const listPatience = 15 * time.Second
 
-var errForeignCursor = jsonrpc.Errorf(mcp.INVALID_PARAMS, "the cursor is not from this router: list again without one")
+// ErrForeignCursor refuses a cursor that no Page has had.
+var ErrForeignCursor = jsonrpc.Errorf(mcp.INVALID_PARAMS, "the cursor is not from this router: list again without one")
 
 // Page is a page of each of a computer's servers, so that a client which asks only once hears of them all.
 type Page struct {
 	Items []json.RawMessage
-	// Next is the cursor of the next page, or empty.
+	// Next is the cursor of the next page, or empty. It has the servers' own, which are not for a caller to read.
 	Next string
 	// Missing says why a server's items are not there.
 	Missing []string
@@ -39,9 +39,8 @@ func parseCursor(cursor string) (cursors, error) {
 		return nil, nil
 	}
 	var parsed cursors
-	text, err := base64.RawURLEncoding.DecodeString(cursor)
-	if err != nil || json.Unmarshal(text, &parsed) != nil || len(parsed) == 0 {
-		return nil, errForeignCursor
+	if json.Unmarshal([]byte(cursor), &parsed) != nil || len(parsed) == 0 {
+		return nil, ErrForeignCursor
 	}
 	return parsed, nil
 }
@@ -51,7 +50,7 @@ func (c cursors) String() string {
 		return ""
 	}
 	text, _ := json.Marshal(c) // Each value is a JSON string.
-	return base64.RawURLEncoding.EncodeToString(text)
+	return string(text)
 }
 
 // serverPage is what one server has answered.

@@ -12,8 +12,6 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
-	"github.com/saucer-mcp/saucer/internal/mcpfile"
-	"github.com/saucer-mcp/saucer/internal/router/policy"
 	"github.com/saucer-mcp/saucer/internal/router/upstream"
 )
 
@@ -216,24 +214,4 @@ func (it item) unknown(more string) error {
 
 func refusef(format string, args ...any) error {
 	return &invalidError{jsonrpc.Errorf(mcp.INVALID_PARAMS, format, args...)}
-}
-
-// admitItem keeps the rules on reading an item from being got round.
-func (r *Router) admitItem(request *Request, to target) error {
-	shownTo := r.audienceOf(request.Caller)
-	switch {
-	case to.item.kind == nil, shownTo.policy == nil:
-		return nil
-	case to.item.kind != Prompts && mcpfile.HasDotSegments(to.item.name):
-		return ruledf(Denied, `the URI has "." or ".." in its path, so the rules cannot tell what it names: write it without`)
-	case request.Method != completeMethod && request.Method != mcp.MethodResourcesSubscribe:
-		return nil
-	case !shownTo.seesItem(to.mount, to.item):
-		ruling := shownTo.rulingOn(to.mount, to.item)
-		request.clearance.rule = ruling.Rule
-		return ruledf(Denied, "it is denied by %s", describeRule(ruling))
-	case request.Method == completeMethod && shownTo.policy.Decide(request.call(to)).Action == policy.Ask:
-		return ruledf(NotApproved, "a rule wants approval for it, and a completion is asked for at each keystroke")
-	}
-	return nil
 }

@@ -21,8 +21,8 @@ func (r *Router) forCaller(request *Request, to target, reply json.RawMessage) j
 		return editList(reply, "contents", r.contentsFor(request, to))
 	case request.Method == completeMethod && to.item.kind == Templates:
 		return r.completionFor(request, to, reply)
-	case !request.FromMCPClient, !to.has(Resources), !bytes.Contains(reply, []byte(`"uri"`)):
-		return reply
+	case !request.FromMCPClient, !to.declares(Resources), !bytes.Contains(reply, []byte(`"uri"`)):
+		return reply // A link to what a filter hides is labelled too, or it would lead to another server.
 	case !request.resolvedBy.othersMayHaveResources(to.mount) && !hasLabel(reply):
 		return reply // Its links lead to the one server that there is, as they are.
 	case request.Method == mcp.MethodPromptsGet:
@@ -62,12 +62,14 @@ func (m *mount) labelURI(object json.RawMessage) json.RawMessage {
 // contentsFor edits the contents of a resource. Those of a directory may be of other resources.
 func (r *Router) contentsFor(request *Request, to target) func(json.RawMessage) json.RawMessage {
 	shownTo := r.audienceOf(request.Caller)
+	amongOthers := request.FromMCPClient && request.resolvedBy.othersMayHaveResources(to.mount)
 	return func(contents json.RawMessage) json.RawMessage {
 		it := item{Resources, rawjson.ParseObject(contents).Text("uri")}
-		if it.name != "" && it.name != to.item.name && !to.letsRead(it, shownTo, request.clearance) {
+		isOther := it.name != "" && it.name != to.item.name
+		if isOther && !to.letsRead(it, shownTo, request.clearance) {
 			return nil
 		}
-		if to.labelled {
+		if to.labelled || isOther && amongOthers {
 			return to.labelURI(contents)
 		}
 		return contents

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"sync/atomic"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/mcptest"
+	"github.com/saucer-mcp/saucer/internal/mcp/tasks"
 	"github.com/saucer-mcp/saucer/internal/router"
 	"github.com/saucer-mcp/saucer/internal/router/approvals"
 )
@@ -92,6 +94,21 @@ var _ = Describe("Resources and prompts", func() {
 		Expect(among.read(link(among))).To(contain("east has note://7"))
 	})
 
+	It("never come from another server than the one whose tool linked to them", func() {
+		r := start(actions(east.entry(`tools: {deny: [write]}`), west.entry())).reader()
+		link := gjson.GetBytes(r.ask(mcp.MethodToolsCall, command("link_east")).Value, "content.0.uri").Str
+		Expect(r.read(link)).To(endFor(router.Invalid, "unknown resource"))
+		Expect(west.reads.Load()).To(BeZero())
+	})
+
+	It("lead to their own server where they are in a directory that was read by its own name", func() {
+		east.AddResource(mcp.NewResource("db://all", "all"), func(context.Context, mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+			return []mcp.ResourceContents{mcp.TextResourceContents{URI: "db://all"}, mcp.TextResourceContents{URI: "note://1"}}, nil
+		})
+		r := start(actions(east.entry(), west.entry())).reader()
+		Expect(r.read("db://all")).To(haveAt("contents.#.uri", `["db://all","note://1#server=east"]`))
+	})
+
 	It("come in pages, the first of which has some of each server", func() {
 		paged := openLibrary("paged", server.WithPaginationLimit(2))
 		for i := range 5 {
@@ -165,6 +182,13 @@ var _ = Describe("Resources and prompts", func() {
 			Entry(nil, `{deny: ["file:///secret/*"]}`, "FILE:///%73ecret/key"),
 			Entry(nil, `{deny: ["file:///secret/*"]}`, "file://localhost/secret/key"),
 			Entry(nil, `{deny: ["file:///secret/key"]}`, "file:///secret//key?x#y"),
+			Entry(nil, `{deny: ["file:///secret/*"]}`, "file:///sec\tret/key"),
+			Entry(nil, `{deny: ["file:///secret/*"]}`, "\x01file:///secret/key"),
+			Entry(nil, `{deny: ["file:///secret/*"]}`, `file:///secret\key`),
+			Entry(nil, `{deny: ["file:///secret/*"]}`, "file:secret/key"),
+			Entry(nil, `{deny: ["file:///secret/*"]}`, "file://other/secret/key#%"),
+			Entry(nil, `{allow: ["*.md"]}`, "file:///secret/key#.md"),
+			Entry(nil, `{allow: ["*.md"]}`, "file:///secret/key?.md"),
 		)
 
 		It("are not in a directory's contents, nor in completions, if they are denied", func() {
@@ -193,6 +217,26 @@ var _ = Describe("Resources and prompts", func() {
 			Expect(staff.read("file:///secret/key")).To(ran)
 			Expect(staff.names(router.Prompts)).To(HaveLen(1))
 			Expect(staff.get("review")).To(endFor(router.Denied, "branches"))
+		})
+
+		DescribeTable("are not reached by another spelling", func(action, uri string) {
+			r := startRuled(actions(east.entry()), policyOf("ci staff",
+				`{name: secrets, when: 'arguments.uri in ["file:///secret/key", "https://wiki/pay"]', action: `+action+`}`))
+			Expect(r.readerNamed("ci").read(uri)).To(endFor(router.Denied, "secrets"))
+		},
+			Entry(nil, "Deny", "file://localhost/secret/key"),
+			Entry(nil, "Deny", "file:/secret//key"),
+			Entry(nil, "Deny", "file:///secret%2fkey"),
+			Entry(nil, "Deny", "file:///sec\tret\\key"),
+			Entry(nil, "Deny", "https://WIKI/pay#top"),
+			Entry(nil, "Ask, approvers: [staff]", "file:///secret/key?x"),
+		)
+
+		It("are read in another spelling where the rules allow both", func() {
+			east.shelve("file:///docs/a.md#intro")
+			r := startRuled(actions(east.entry()), policyOf("ci",
+				`{when: 'arguments.uri.startsWith("file:///docs/")', action: Allow}`, `{when: 'true', action: Deny}`))
+			Expect(r.readerNamed("ci").read("file:///docs/a.md#intro")).To(ran)
 		})
 
 		It("are closed, with the instructions, by a policy that allows only what it names", func() {
@@ -243,6 +287,31 @@ var _ = Describe("A reply with only a requestState", func() {
 			return refuses
 		})
 		Expect(ready(actions(entry("S", s))).reader().ask(mcp.MethodToolsCall, command("slow"))).To(endFor(router.UnknownOutcome, "may have run"))
+	})
+
+	It("is not started anew where a later round needs the extension for tasks", func() {
+		var begun, continued atomic.Int32
+		s := mcptest.Start(GinkgoTB(), mcptest.Stateless, mcptest.Returning("slow", later))
+		s.Intercept(func(w http.ResponseWriter, r *http.Request, method string) bool {
+			if method != "tools/call" {
+				return false
+			}
+			body, _ := io.ReadAll(r.Body)
+			answer := `"result":` + mcptest.Text("done")
+			switch {
+			case !gjson.GetBytes(body, "params.requestState").Exists():
+				begun.Add(1)
+				answer = `"result":` + later
+			case continued.Add(1) == 1:
+				answer = fmt.Sprintf(`"error":{"code":%d,"message":"no","data":{"requiredCapabilities":%s}}`,
+					mcp.MISSING_REQUIRED_CLIENT_CAPABILITY, tasks.Declare(nil))
+			}
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,%s}`, gjson.GetBytes(body, "id").Raw, answer)
+			return true
+		})
+		Expect(ready(actions(entry("S", s))).run("slow")).To(succeedWith(`"done"`))
+		Expect(begun.Load()).To(BeEquivalentTo(1))
 	})
 
 	It("ends with the entry's timeout", func() {

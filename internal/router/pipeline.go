@@ -4,112 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
-	"github.com/saucer-mcp/saucer/internal/mcp/client"
-	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
-	"github.com/saucer-mcp/saucer/internal/router/policy"
 	"github.com/saucer-mcp/saucer/internal/router/upstream"
 )
-
-// Request is one command on its way through the pipeline, from whichever door it came.
-type Request struct {
-	// ID is set by the router. No other command of any router has it.
-	ID       string
-	Caller   Caller
-	Computer Computer
-	// Method is any of MCP's. For one other than tools/call, the command's Parameters are the request's params,
-	// and its ToolName is only for the record. Unless they name a resource or a prompt, Namespace names the server.
-	Method mcp.MCPMethod
-	Command
-	// FromMCPClient says that the caller sees the tools as one flat list, and can answer a tool that asks.
-	FromMCPClient bool
-	Client        Client
-	// Connected is set where a request outlives its connection. It reports whether the caller has one now.
-	Connected func() bool
-	// Vet, if set, may refuse the command once its tool is known.
-	Vet func(*upstream.Tool) *jsonrpc.Error
-	// Ticket is set for a request about a server's task.
-	Ticket *Ticket
-
-	// taskOf is the tool that made that task, and issued is the ticket of a call that has become one.
-	taskOf *upstream.Tool
-	issued *Ticket
-	// began is when its batch did.
-	began time.Time
-	// lease is the name of its holder, once the command has been bound for a leased pod.
-	lease string
-	// resolvedBy is the version of the file that gave it its target.
-	resolvedBy *table
-	// admittedUnder is the policy that let it pass, and clearance is what that said.
-	admittedUnder *policy.Policy
-	clearance     clearance
-	// onlyFileFor is the rule for whose sake a download may not be of a directory.
-	onlyFileFor string
-	// containedFor is the rule for whose sake an upload's links must stay in its directory.
-	containedFor string
-	// step is set for a command of a keyed batch.
-	step *step
-	// transfer is set for a command that moves a whole file.
-	transfer *Transfer
-	// subscriber is set for a subscription.
-	subscriber *Subscriber
-}
-
-// Outcome is what became of a Request.
-type Outcome struct {
-	// Result has as its Value the server's reply as it arrived, if the caller can use that.
-	Result
-	Reason Reason
-	// Members are those of the reply.
-	Members rawjson.Object
-	// Refusal is set where a server, or Request.Vet, answered with a JSON-RPC error.
-	Refusal *jsonrpc.Error
-	// Overload is set where the request had no room at its first server, and may be sent again as it is.
-	Overload error
-	// Cause is why no reply came. It is for errors.Is: unlike Error, its text may quote a credential.
-	Cause error
-	// Ticket is set where the reason is BecameTask.
-	Ticket *Ticket
-
-	target target
-}
-
-// IsScreenshot reports whether the reply's structured content only repeats its image.
-func (o Outcome) IsScreenshot() bool { return o.target.tool != nil && o.target.tool.Screenshot }
-
-// target is where a command goes.
-type target struct {
-	// attached is the entry, and is zero for a tool that the router answers itself.
-	attached
-	// tool is nil for a method other than tools/call.
-	tool *upstream.Tool
-	// item is set for a request about a resource or a prompt, and params are then what the server gets.
-	// labelled says that the caller named it as the router lists it.
-	item     item
-	params   json.RawMessage
-	labelled bool
-	// unheard are the earlier entries that have never answered, and so may have the tool too.
-	unheard []*mount
-	// own answers for the router, which lists the tool under the namespace listedUnder.
-	own         func(context.Context) (json.RawMessage, error)
-	listedUnder string
-}
-
-// argumentsOf returns what the server gets of a request, before any secret is added.
-func (t target) argumentsOf(request *Request) json.RawMessage {
-	if t.params != nil {
-		return t.params
-	}
-	return request.arguments()
-}
 
 // Do resolves, admits, sends, classifies and records one command.
 func (r *Router) Do(ctx context.Context, request Request) Outcome {
@@ -304,51 +207,4 @@ func (r *Router) send(ctx context.Context, request *Request, to target) (reply j
 // takeQuota comes before a request waits for the entry's server.
 func (m *mount) takeQuota(ctx context.Context) error {
 	return budget.From(ctx).WaitFor(&m.shared.quota)
-}
-
-// unsentReasons are those that promise that this router has not sent a command.
-var unsentReasons = []Reason{NotSent, StateLost, Overloaded, Ended, Denied, NotApproved}
-
-// classify says what a reply, or the lack of one, means.
-func classify(request *Request, to target, reply json.RawMessage, err error) Outcome {
-	outcome := Outcome{Result: Result{Namespace: to.namespace(), CallID: request.CallID}, target: to}
-	if err != nil {
-		outcome.Refusal, outcome.Cause = to.refusalIn(err), err
-		reason, text := ReasonOf(err), to.describe(err)
-		if reason == NotSent && client.KindOf(err) == client.Refused {
-			text += "; the command was not sent"
-		}
-		if errors.Is(err, budget.ErrOverloaded) && reason == Overloaded {
-			outcome.Overload = fmt.Errorf("server %s: %w", to.namespace(), err)
-		}
-		if request.step.doubted() && slices.Contains(unsentReasons, reason) {
-			reason = UnknownOutcome
-			text += "; that holds for this router, but another had the batch before, so it may have run"
-		}
-		return outcome.failed(reason, text)
-	}
-	if !rawjson.IsObject(reply) {
-		return outcome.failed(UnknownOutcome, to.describe(errNoResult))
-	}
-
-	members := rawjson.ParseObject(reply)
-	switch kind := resultType(members); {
-	case kind == string(InputRequired) && !request.FromMCPClient && upstream.Postponed(reply) != nil:
-		return outcome.failed(UnknownOutcome, to.describe(errUnfinished))
-	case kind == string(InputRequired) && !request.FromMCPClient:
-		return outcome.failed(InputRequired, to.describe(errNobodyToAnswer))
-	case kind == string(InputRequired):
-		outcome.Status, outcome.Reason = Success, InputRequired
-	case request.issued != nil:
-		outcome.Status, outcome.Reason, outcome.Ticket = Success, BecameTask, request.issued
-	case kind != complete:
-		unfinished := fmt.Errorf("it answered with a %.100q and not with a result; the command may still be running", kind)
-		return outcome.failed(UnknownOutcome, to.describe(unfinished))
-	case string(members.Get("isError")) == "true":
-		outcome = outcome.failed(ToolError, errorText(members.Get("content")))
-	default:
-		outcome.Status = Success
-	}
-	outcome.Value, outcome.Members = reply, members
-	return outcome
 }

@@ -31,13 +31,22 @@ func listedBy(method mcp.MCPMethod) *router.Kind {
 func (s *service) listContent(ctx context.Context, r *server.Request, kind *router.Kind) (json.RawMessage, error) {
 	computer, _ := s.settings()
 	s.noteContent(r, computer)
-	page, err := s.router.List(ctx, callerOf(r.Carrier, nil), computer, kind, r.Params.Text("cursor"))
+	// A server's cursor may spell a credential, or an item that the caller may not see, so it is sealed.
+	holder := "cursor\x00" + computer.Owner
+	var cursor json.RawMessage
+	if sealed := r.Params.Text("cursor"); sealed != "" {
+		var ours bool
+		if cursor, ours = s.seal.open(sealed, holder); !ours {
+			return nil, router.ErrForeignCursor
+		}
+	}
+	page, err := s.router.List(ctx, callerOf(r.Carrier, nil), computer, kind, string(cursor))
 	if err != nil {
 		return nil, err
 	}
 	result := rawjson.Object{{Key: kind.Member, Value: rawjson.List(page.Items)}}
 	if page.Next != "" {
-		result = result.With("nextCursor", rawjson.String(page.Next))
+		result = result.With("nextCursor", s.seal.close([]byte(page.Next), holder))
 	}
 	if page.Missing != nil {
 		causes, _ := json.Marshal(page.Missing) // Strings always encode.

@@ -40,12 +40,12 @@ func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 	if call.Tool != nil && call.Transfer == nil {
 		return s.callTool(ctx, call)
 	}
-	return s.rounds(ctx, call)
+	return s.rounds(ctx, &call)
 }
 
-// rounds gets the reply that asks for no further round.
-func (s *Server) rounds(ctx context.Context, call Call) (json.RawMessage, error) {
-	reply, err := s.round(ctx, call)
+// rounds gets the reply that asks for no further round. It leaves call as the last round had it.
+func (s *Server) rounds(ctx context.Context, call *Call) (json.RawMessage, error) {
+	reply, err := s.round(ctx, *call)
 	for pause := time.Millisecond; err == nil; pause = min(2*pause, longestPause) {
 		state := Postponed(reply)
 		if state == nil || !s.State().Identity.Stateless() {
@@ -59,7 +59,7 @@ func (s *Server) rounds(ctx context.Context, call Call) (json.RawMessage, error)
 		case <-ctx.Done():
 			return nil, &unknownOutcomeError{context.Cause(ctx)}
 		}
-		reply, err = s.round(ctx, call)
+		reply, err = s.round(ctx, *call)
 		if _, answered := errors.AsType[*jsonrpc.Error](err); err != nil && !answered && !Left(err) {
 			// Not wrapped: whatever kept this round from leaving, the first one has.
 			return nil, &unknownOutcomeError{fmt.Errorf("it asked to be called again, which failed (%s)", CauseOf(err).Error())}

@@ -58,11 +58,11 @@ func (s *Server) callTool(ctx context.Context, call Call) (json.RawMessage, erro
 	if call.Client.Tasks == TakesTasks || awaits && keyed && s.hasTasks() {
 		call.Client.Capabilities = tasks.Declare(call.Client.Capabilities)
 	}
-	reply, err := s.rounds(ctx, call)
+	reply, err := s.rounds(ctx, &call)
 	if awaits && !keyed && needsTasks(err) {
-		// The server has refused the call, and so started nothing.
+		// The server has refused this round, so only that is sent again: earlier ones have run.
 		call.Client.Capabilities = tasks.Declare(call.Client.Capabilities)
-		reply, err = s.rounds(ctx, call)
+		reply, err = s.rounds(ctx, &call)
 	}
 	if err != nil {
 		return reply, err
