@@ -137,6 +137,8 @@ func (f *loginFlags) entry(ctx context.Context, args []string) (mcpfile.Server, 
 	switch {
 	case len(found) == 1:
 		return found[0], nil
+	case len(names) == 0:
+		err = fmt.Errorf("%s has no http or sse server, and only those take a login", path)
 	case name == "":
 		slices.Sort(names)
 		err = fmt.Errorf("name one of the http or sse servers in %s: %q", path, slices.Compact(names))

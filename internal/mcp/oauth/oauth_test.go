@@ -222,6 +222,20 @@ var _ = Describe("Client credentials", func() {
 		Expect(read(auth, &auth.grants)).To(Equal(2))
 	})
 
+	It("are tried in the header only once, at an issuer that takes them in the body", func() {
+		auth.with(func() {
+			auth.intercept = func(w http.ResponseWriter, r *http.Request) {
+				r.SetBasicAuth("robot", r.FormValue("client_secret"))
+				auth.grant(w, r)
+			}
+		})
+		conn := connect()
+		auth.revoke()
+		Expect(call(conn)).To(Succeed())
+		Expect(read(auth, &auth.grants)).To(Equal(2))
+		Expect(read(auth, &auth.requestsForTokens)).To(Equal(3))
+	})
+
 	It("do not wear out the issuer for a server that takes no token", func() {
 		conn := connect()
 		newIssuer().guard(server, nil)

@@ -131,14 +131,31 @@ func (s *Source) asMachine(ctx context.Context, w *web) (*Token, error) {
 			m.scopes = found.suggested
 		}
 	}
+	token, err := m.ask(ctx, w)
+	if err == nil && s.machine == nil && !m.guessed {
+		s.machine = m
+		w.bind(m.client.Issuer)
+	}
+	return token, err
+}
+
+// ask remembers where the issuer takes the secret, since one that counts failed logins may lock the client out.
+func (m *machine) ask(ctx context.Context, w *web) (token *Token, err error) {
 	params := url.Values{}
 	if m.scopes != nil {
 		params.Set("scope", strings.Join(m.scopes, " "))
 	}
-	token, err := w.grant(ctx, m.client, params)
-	if err == nil && s.machine == nil && !m.guessed {
-		s.machine = m
-		w.bind(m.client.Issuer)
+	methods := []string{m.client.Method}
+	if m.client.Method == "" && m.client.Secret != "" {
+		methods = []string{inHeader, inBody}
+	}
+	for _, method := range methods {
+		client := m.client
+		client.Method = method
+		if token, err = w.grant(ctx, client, params); err == nil {
+			m.client = client
+			break
+		}
 	}
 	return token, err
 }
