@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 type library struct {
 	*server.MCPServer
 	name, url string
+	handler   http.Handler
 	reads     atomic.Int32
 	stop      func()
 }
@@ -40,7 +42,8 @@ func openLibrary(name string, options ...server.ServerOption) *library {
 	l.AddTool(mcp.NewTool("link_"+name), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return &mcp.CallToolResult{Content: []mcp.Content{mcp.NewResourceLink("note://7", "note", "", "")}}, nil
 	})
-	web := httptest.NewServer(server.NewStreamableHTTPServer(l.MCPServer))
+	l.handler = server.NewStreamableHTTPServer(l.MCPServer)
+	web := httptest.NewServer(l.handler)
 	l.url = web.URL + "/mcp"
 	l.stop = func() {
 		_ = web.Listener.Close()

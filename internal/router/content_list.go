@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/router/upstream"
+	"github.com/saucer-mcp/saucer/internal/statedir"
 )
 
 // listPatience is how long one server may hold up a list.
@@ -31,8 +33,15 @@ type Page struct {
 	Missing []string
 }
 
-// cursors are the servers' own, by label, as JSON. A server that has none has ended its list.
-type cursors map[string]json.RawMessage
+// cursors are the servers' own, by label. A server that has none has ended its list.
+type cursors map[string]*position
+
+// position is where a server's list goes on.
+type position struct {
+	Cursor string `json:"c"`
+	// After stands for the page before, which a server that repeats its cursor may give again.
+	After string `json:"a"`
+}
 
 func parseCursor(cursor string) (cursors, error) {
 	if cursor == "" {
@@ -49,7 +58,7 @@ func (c cursors) String() string {
 	if len(c) == 0 {
 		return ""
 	}
-	text, _ := json.Marshal(c) // Each value is a JSON string.
+	text, _ := json.Marshal(c) // Strings always encode.
 	return string(text)
 }
 
@@ -57,7 +66,7 @@ func (c cursors) String() string {
 type serverPage struct {
 	items []json.RawMessage
 	// next is nil at the end of the list.
-	next json.RawMessage
+	next *position
 	err  error
 }
 
@@ -191,13 +200,13 @@ func (p provider) listed(kind *Kind, definition json.RawMessage, shownTo audienc
 }
 
 // askForPage takes no lease, wakes no server, and does not wait for one that is down.
-func (r *Router) askForPage(ctx context.Context, id Computer, a attached, kind *Kind, cursor json.RawMessage) serverPage {
+func (r *Router) askForPage(ctx context.Context, id Computer, a attached, kind *Kind, from *position) serverPage {
 	if a.hasInstances() && a.conn == a.shared.conn.Load() {
 		return serverPage{err: r.errBusy()}
 	}
 	params := rawjson.Object{}
-	if cursor != nil {
-		params = params.With("cursor", cursor)
+	if from != nil {
+		params = params.With("cursor", rawjson.String(from.Cursor))
 	}
 	// Servers are asked side by side, and a claim has room for one reply at a time.
 	claim := r.opts.Budget.Open()
@@ -217,18 +226,21 @@ func (r *Router) askForPage(ctx context.Context, id Computer, a attached, kind *
 		return serverPage{err: upstream.CauseOf(err)}
 	}
 
-	members := rawjson.ParseObject(reply)
-	var page serverPage
-	for definition := range rawjson.Items(members.Get(kind.Member)) {
-		page.items = append(page.items, definition)
+	return pageIn(rawjson.ParseObject(reply), kind, from, a.conn.State().Identity.Stateless())
+}
+
+func pageIn(reply rawjson.Object, kind *Kind, from *position, stateless bool) serverPage {
+	page := serverPage{items: slices.Collect(rawjson.Items(reply.Get(kind.Member)))}
+	cursor := reply.Text("nextCursor")
+	if !rawjson.IsString(reply.Get("nextCursor")) || cursor == "" && !stateless {
+		return page
 	}
-	next := members.Get("nextCursor")
+	next := position{Cursor: cursor, After: statedir.Digest(string(reply.Get(kind.Member)))[:shortDigits]}
 	switch {
-	case !rawjson.IsString(next):
-	case cursor != nil && rawjson.View(next).Str == rawjson.View(cursor).Str:
-	case rawjson.View(next).Str == "" && !a.conn.State().Identity.Stateless():
-	default:
-		page.next = next
+	case from == nil || from.Cursor != cursor:
+		page.next = &next
+	case from.After == next.After:
+		page.items = nil
 	}
 	return page
 }

@@ -177,7 +177,7 @@ func (r *Router) lists(ctx context.Context, id Computer, a attached, it item) (b
 		kinds = []*Kind{Templates, Resources}
 	}
 	for _, kind := range kinds {
-		var cursor json.RawMessage
+		var cursor *position
 		for range maxSearchedPages {
 			page := r.askForPage(ctx, id, a, kind, cursor)
 			if page.err != nil {

@@ -21,16 +21,25 @@ func (r *Router) forCaller(request *Request, to target, reply json.RawMessage) j
 		return editList(reply, "contents", r.contentsFor(request, to))
 	case request.Method == completeMethod && to.item.kind == Templates:
 		return r.completionFor(request, to, reply)
+	}
+	reply = r.withoutDenied(request, to, reply)
+	switch {
 	case !request.FromMCPClient, !to.declares(Resources), !bytes.Contains(reply, []byte(`"uri"`)):
 		return reply // A link to what a filter hides is labelled too, or it would lead to another server.
 	case !request.resolvedBy.othersMayHaveResources(to.mount) && !hasLabel(reply):
 		return reply // Its links lead to the one server that there is, as they are.
-	case request.Method == mcp.MethodPromptsGet:
-		return editList(reply, "messages", func(message json.RawMessage) json.RawMessage {
-			return editMember(message, "content", to.labelBlock)
-		})
 	}
-	return editList(reply, "content", to.labelBlock)
+	return editBlocks(request.Method, reply, to.labelBlock)
+}
+
+// editBlocks edits each block of content in the result of a prompt or a tool.
+func editBlocks(method mcp.MCPMethod, reply json.RawMessage, edit func(json.RawMessage) json.RawMessage) json.RawMessage {
+	if method != mcp.MethodPromptsGet {
+		return editList(reply, "content", edit)
+	}
+	return editList(reply, "messages", func(message json.RawMessage) json.RawMessage {
+		return editMember(message, "content", edit)
+	})
 }
 
 func (t *table) othersMayHaveResources(m *mount) bool {

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"bytes"
 	"encoding/json"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -89,4 +90,35 @@ func (r *Router) admitItem(request *Request, to target) error {
 		return ruledf(NotApproved, "a rule wants approval for it, and a completion is asked for at each keystroke")
 	}
 	return nil
+}
+
+var withheldBlock = json.RawMessage(`{"type":"text","text":"[A resource was left out here: this caller may not read it.]"}`)
+
+// withoutDenied puts a note in the place of each embedded resource that has been singled out. That a caller gets
+// no resources at all, as under a list of allowed tools, does not take their output from those tools.
+func (r *Router) withoutDenied(request *Request, to target, reply json.RawMessage) json.RawMessage {
+	shownTo := r.audienceOf(request.Caller)
+	if to.Resources == nil && shownTo.policy == nil || !bytes.Contains(reply, []byte(`"resource"`)) {
+		return reply
+	}
+	return editBlocks(request.Method, reply, func(block json.RawMessage) json.RawMessage {
+		members := rawjson.ParseObject(block)
+		if members.Text("type") != "resource" {
+			return block
+		}
+		it := item{Resources, rawjson.ParseObject(members.Get("resource")).Text("uri")}
+		if to.Resources != nil && !to.exposes(it) || shownTo.isDeniedByURI(to.mount, it) {
+			return withheldBlock
+		}
+		return block
+	})
+}
+
+// isDeniedByURI does not count a rule that fails, which is about the arguments of some tool.
+func (a audience) isDeniedByURI(m *mount, it item) bool {
+	ruling := a.rulingOn(m, it)
+	if ruling.Action != policy.Deny || ruling.Failed {
+		return false
+	}
+	return a.policy.MayCall(m.callTo(string(mcp.MethodResourcesRead), a.caller))
 }

@@ -1,11 +1,13 @@
 package router_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -121,6 +123,50 @@ var _ = Describe("Resources and prompts", func() {
 		Expect(r.List(context.Background(), r.caller, agent, router.Resources, "1")).Error().To(MatchError(ContainSubstring("cursor")))
 	})
 
+	DescribeTable("are listed once by a server that repeats its cursor", func(second string, listed []string) {
+		web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			uri := "db://1"
+			if gjson.GetBytes(body, "params.cursor").Exists() {
+				uri = second
+			}
+			if gjson.GetBytes(body, "method").Str != "resources/list" {
+				r.Body = io.NopCloser(bytes.NewReader(body))
+				east.handler.ServeHTTP(w, r)
+				return
+			}
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"resources":[{"uri":%q}],"nextCursor":"c"}}`,
+				gjson.GetBytes(body, "id").Raw, uri)
+		}))
+		DeferCleanup(web.Close)
+		east.url = web.URL
+		Expect(start(actions(east.entry())).reader().names(router.Resources)).To(Equal(listed))
+	},
+		Entry("with the same page", "db://1", []string{"db://1#server=east"}),
+		Entry("with its last page", "db://2", []string{"db://1#server=east", "db://2#server=east"}),
+	)
+
+	DescribeTable("are left out of a tool's or a prompt's result only if they are singled out", func(keys, when, text string) {
+		embedded := mcp.NewEmbeddedResource(mcp.TextResourceContents{URI: "file:///secret/key", Text: "hunter2"})
+		east.AddTool(mcp.NewTool("embed"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{embedded}}, nil
+		})
+		east.AddPrompt(mcp.NewPrompt("embed"), func(context.Context, mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+			return mcp.NewGetPromptResult("", []mcp.PromptMessage{mcp.NewPromptMessage(mcp.RoleUser, embedded)}), nil
+		})
+		r := startRuled(actions(east.entry("prompts: {}", keys)), policyOf("ci", `{when: '`+when+`', action: Deny}`)).readerNamed("ci")
+		for _, outcome := range []router.Outcome{r.ask(mcp.MethodToolsCall, command("embed")), r.get("east.embed")} {
+			Expect(string(outcome.Value)).To(ContainSubstring(text))
+			Expect(bytes.Contains(outcome.Value, []byte("hunter2"))).To(Equal(text == "hunter2"))
+		}
+	},
+		Entry("by a filter", `resources: {deny: ["file:///secret/*"]}`, "false", "was left out"),
+		Entry("by a rule", "", `tool == "resources/read" && arguments.uri.startsWith("file:///secret/")`, "was left out"),
+		Entry("not by a narrowed list of tools", `tools: {allow: [embed]}`, "false", "hunter2"),
+		Entry("not by a rule that allows only some tools", "", `!(tool in ["embed", "prompts/get"])`, "hunter2"),
+	)
+
 	It("are listed without a server that is down, which the list names", func() {
 		r := ready(actions(east.entry(), west.entry())).reader()
 		west.stop()
@@ -226,6 +272,7 @@ var _ = Describe("Resources and prompts", func() {
 		},
 			Entry(nil, "Deny", "file://localhost/secret/key"),
 			Entry(nil, "Deny", "file:/secret//key"),
+			Entry(nil, "Deny", "file:////secret/key"),
 			Entry(nil, "Deny", "file:///secret%2fkey"),
 			Entry(nil, "Deny", "file:///sec\tret\\key"),
 			Entry(nil, "Deny", "https://WIKI/pay#top"),

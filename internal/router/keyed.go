@@ -202,7 +202,7 @@ func (r *Router) recoverEarlier(ctx context.Context, request *Request) (target, 
 		// The instance was the earlier router's, and the computer's next command is told so.
 		r.ledger.add([]ledgerKey{ledgerKeyOf(request.Computer, to.mount)}, request.Computer.Session)
 	}
-	return to, to.secrets.Reply(reply), err
+	return to, to.secrets.Reply(r.withoutDenied(request, to, reply)), err
 }
 
 func (r *Router) entryOf(id Computer, left *Departure) (target, error) {
