@@ -152,6 +152,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcp/redact
             - github.com/saucer-mcp/saucer/internal/mcp/tasks
             - github.com/saucer-mcp/saucer/internal/mcp/transfer
+            - github.com/saucer-mcp/saucer/internal/mcp/watch
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
