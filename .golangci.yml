@@ -72,6 +72,19 @@ linters:
             - github.com/saucer-mcp/saucer/internal/suggest
             - github.com/saucer-mcp/saucer/internal/version
           deny: [{pkg: github.com/saucer-mcp/saucer/internal, desc: a door imports no other door and nothing above it}]
+        watchdoor:
+          files: ["**/internal/door/watchdoor/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/saucer-mcp/saucer/internal/router
+            - github.com/saucer-mcp/saucer/internal/mcp/
+            - github.com/saucer-mcp/saucer/internal/mcpfile
+            - github.com/saucer-mcp/saucer/internal/listener/
+            - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/logs
+            - github.com/saucer-mcp/saucer/internal/suggest
+            - github.com/saucer-mcp/saucer/internal/version
+          deny: [{pkg: github.com/saucer-mcp/saucer/internal, desc: a door imports no other door and nothing above it}]
         aip:
           files: ["**/internal/door/aip/**", "!$test"]
           list-mode: lax

@@ -13,6 +13,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/cli/terminal"
 	"github.com/saucer-mcp/saucer/internal/door/httpdoor"
 	"github.com/saucer-mcp/saucer/internal/door/mcpdoor"
+	"github.com/saucer-mcp/saucer/internal/door/watchdoor"
 	"github.com/saucer-mcp/saucer/internal/router/batches"
 )
 
@@ -75,6 +76,11 @@ func (f *httpFlags) open(ctx context.Context) (func(running) error, error) {
 			Tokens:   tokens.Current,
 		})
 		defer keyed.Close()
+		watching := watchdoor.Options{
+			Accepting:   r.plan.Accepting,
+			FileProblem: r.fileProblem,
+			Profile:     os.Getenv("SAUCER_PROFILE"),
+		}
 		opts := httpdoor.Options{
 			Batches:        keyed,
 			KeyScope:       os.Getenv("SAUCER_KEY_SCOPE"),
@@ -82,6 +88,7 @@ func (f *httpFlags) open(ctx context.Context) (func(running) error, error) {
 			WaitForServers: f.waitForServers,
 			FileProblem:    r.fileProblem,
 			Routes:         mcp.Routes(),
+			Watch:          watchdoor.Routes(r.router, watching),
 			Metrics:        r.metrics,
 		}
 		if r.device != nil {

@@ -36,6 +36,8 @@ type Options struct {
 	Metrics http.Handler
 	// Routes are those of the MCP door, by pattern.
 	Routes map[string]http.Handler
+	// Watch are those of the door for a person who watches.
+	Watch map[string]http.Handler
 	// Batches has the batches with a key. Without it, the door refuses those.
 	Batches *batches.Store
 	// KeyScope, if set, takes the place of the caller's token in what replicas tell their gates of a key.
@@ -117,6 +119,9 @@ func (d *door) routes() map[string]http.Handler {
 	}
 	if d.opts.Metrics != nil {
 		routes["/metrics"] = only(http.MethodGet, d.opts.Metrics.ServeHTTP)
+	}
+	for pattern, handler := range d.opts.Watch {
+		routes[pattern] = d.guard(router.HTTPDoor, handler)
 	}
 	for pattern, handler := range d.opts.Routes {
 		routes[pattern] = server.ForLocalPages(d.guard(router.MCPDoor, handler))
