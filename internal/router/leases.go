@@ -69,23 +69,31 @@ func (r *Router) EndLease(ctx context.Context, name string) error {
 }
 
 // LeasesOf lists a caller's leases: those that it has named, and those of this router's own pod, tasks and sessions.
+// One who may watch every computer gets all of the profile's.
 func (r *Router) LeasesOf(ctx context.Context, caller Caller) ([]LeaseStatus, error) {
-	found, viewer := []LeaseStatus{}, caller.Owner()
+	found := []LeaseStatus{}
 	for _, pool := range r.pools() {
 		listed, err := pool.List(ctx)
 		if err != nil {
 			return nil, err
 		}
-		for _, l := range listed {
-			if r.sees(viewer, pool, l.Holder) {
-				found = append(found, statusOf(l, viewer))
-			}
-		}
+		found = append(found, r.shownTo(caller, pool, listed)...)
 	}
 	return found, nil
 }
 
-// EndLeaseOf ends all that LeasesOf lists under a name.
+func (r *Router) shownTo(caller Caller, pool leases.Pool, listed []lease.Listed) []LeaseStatus {
+	var shown []LeaseStatus
+	viewer, all := caller.Owner(), r.seesAll(caller.Owner())
+	for _, l := range listed {
+		if all || r.sees(viewer, pool, l.Holder) {
+			shown = append(shown, statusOf(l, viewer))
+		}
+	}
+	return shown
+}
+
+// EndLeaseOf ends all that LeasesOf lists under a name. The right to watch a lease is none to end it.
 func (r *Router) EndLeaseOf(ctx context.Context, caller Caller, name string) error {
 	unknown := fmt.Errorf("%w as %.140q", ErrNoLease, name)
 	viewer := caller.Owner()
@@ -124,9 +132,13 @@ func (r *Router) sees(viewer string, pool leases.Pool, holder lease.Holder) bool
 
 // pools returns each pool of the file once, but for servers that sleep.
 func (r *Router) pools() []leases.Pool {
+	return slices.DeleteFunc(r.poolsAndSleepers(), func(p leases.Pool) bool { return p.Shared })
+}
+
+func (r *Router) poolsAndSleepers() []leases.Pool {
 	var pools []leases.Pool
 	for _, m := range r.table.Load().all {
-		if !m.isLeased() || slices.ContainsFunc(pools, func(p leases.Pool) bool { return p.URL == m.pool.URL }) {
+		if m.pool == nil || slices.ContainsFunc(pools, func(p leases.Pool) bool { return p.URL == m.pool.URL }) {
 			continue
 		}
 		pool := *m.pool

@@ -90,5 +90,24 @@ func (b *Books) List(at lease.Address) (lease.List, error) {
 			all = append(all, lease.Listed{Lease: waiting, Position: ahead + 1, Why: p.why(ahead)})
 		}
 	}
-	return lease.List{Leases: all}, nil
+	return lease.List{Leases: all, Health: p.health()}, nil
+}
+
+func (p *pool) health() *lease.Health {
+	health := &lease.Health{Counts: p.counts(), Farm: p.Farm}
+	switch {
+	case p.Farm && len(p.Devices) == 0:
+		health.Fault = p.farmShortage()
+	case p.Farm:
+		health.Max, health.Fault = len(p.Devices), p.gateWord()
+	case p.stock == nil:
+		health.Fault = "the operator has not been heard from: check that it is running"
+	default:
+		// A gate's word is no fault here, since every pod has one while its server starts.
+		health.Max, health.Fault = p.stock.Max, p.stock.Trouble
+	}
+	if health.Fault == "" && p.catalog.failure != nil && !p.hasCurrentCatalog() {
+		health.Fault = p.catalog.failure.Error()
+	}
+	return health
 }

@@ -83,6 +83,18 @@ type Place struct {
 // List has the leases in the order of their start, and then the queue.
 type List struct {
 	Leases []Listed `json:"leases"`
+	// Health is nil from an older broker.
+	Health *Health `json:"health,omitempty"`
+}
+
+// Health sums up a whole pool, whichever groups hold its pods.
+type Health struct {
+	Counts
+	Farm bool `json:"farm,omitempty"`
+	// Max is the most pods that it may have, or a farm's number of devices.
+	Max int `json:"max"`
+	// Fault, if set, is why pods do not come, or why a device is away.
+	Fault string `json:"fault,omitempty"`
 }
 
 // Listed is a lease, or a holder that waits for one.

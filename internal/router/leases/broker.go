@@ -134,11 +134,20 @@ func (p Pool) acknowledge(ctx context.Context, id string) {
 
 // List returns the pool's leases and its queue, as far as they are of the entry's profile.
 func (p Pool) List(ctx context.Context) ([]lease.Listed, error) {
-	list, err := inquire[lease.List](ctx, p, lease.ListMethod, lease.Nothing{}, listTimeout)
+	list, err := p.list(ctx, listTimeout)
+	return list.Leases, err
+}
+
+// Survey is List with the pool's health. It does not wait for a broker that is away.
+func (p Pool) Survey(ctx context.Context) (lease.List, error) { return p.list(ctx, 0) }
+
+func (p Pool) list(ctx context.Context, patience time.Duration) (lease.List, error) {
+	list, err := inquire[lease.List](ctx, p, lease.ListMethod, lease.Nothing{}, patience)
 	if err != nil {
-		return nil, p.away(err)
+		return lease.List{}, p.away(err)
 	}
-	return slices.DeleteFunc(list.Leases, func(l lease.Listed) bool { return l.Terms.Shared }), nil
+	list.Leases = slices.DeleteFunc(list.Leases, func(l lease.Listed) bool { return l.Terms.Shared })
+	return list, nil
 }
 
 // End ends the leases of the holders that are chosen, or their waiting, and reports whether there were any.

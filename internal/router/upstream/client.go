@@ -22,6 +22,8 @@ type Client struct {
 	// Progress receives the server's reports, and Log its log messages, one at a time.
 	Progress func(Progress)
 	Log      func(params json.RawMessage)
+	// Waiting is told why an action waits for a person, and "" when it goes on.
+	Waiting func(why string)
 	// LogLevel is the least level that a stateless server is asked to send.
 	LogLevel string
 

@@ -10,6 +10,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/idle"
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 )
 
 // Phase sums up a server's State.
@@ -56,6 +57,8 @@ type Identity struct {
 	// StateScope and TakesTransfers are those of client.Hello.
 	StateScope     string
 	TakesTransfers bool
+	// Watch is what it has for a person.
+	Watch watch.Offer
 	// Capabilities are JSON, and Instructions are for a model.
 	Capabilities, Instructions string
 }
@@ -69,6 +72,7 @@ func identityOf(conn *client.Conn) Identity {
 		Resettable:     conn.Isolated(),
 		StateScope:     hello.StateScope(),
 		TakesTransfers: hello.TakesTransfers(),
+		Watch:          hello.Watch(),
 		Capabilities:   string(hello.Capabilities),
 		Instructions:   rawjson.ParseObject(hello.Result).Text("instructions"),
 	}
