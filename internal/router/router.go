@@ -61,6 +61,8 @@ type Options struct {
 	Reach func(lease.Place) (string, error)
 	// Policy, if set, is in force from the start. ApplyPolicy replaces it.
 	Policy *policy.Policy
+	// Console says that the router's only user holds the servers' credentials, and so has all Rights.
+	Console bool
 	// Approvals is where commands wait for a person. Without it, those that would are not sent.
 	Approvals *approvals.Desk
 	// Budget bounds the memory of the router and its doors.

@@ -16,6 +16,7 @@ type File struct {
 	FullAudit bool
 	// ApprovalTimeout is zero for the default.
 	ApprovalTimeout time.Duration
+	Console         Console
 }
 
 // Caller is a name for the bearers of some tokens. It has exactly one of the other fields.

@@ -4,10 +4,11 @@ import "slices"
 
 // Narrowed returns what stays in force of a good file while an edit of it is wrong: its rules and settings,
 // and the callers that the edit has unchanged. It admits nobody under a name that the good file does not give them.
-// Of the edit it reads only Callers and Cluster, whose keys it takes so that their rotation goes on.
+// Of the edit it reads only Callers, Console and Cluster, whose keys it takes so that their rotation goes on.
 func (f *File) Narrowed(edit File) File {
 	narrowed := *f
 	narrowed.Callers = nil
+	narrowed.Console = f.Console.within(edit.Console)
 	sameCluster := f.Cluster != nil && edit.Cluster != nil &&
 		f.Cluster.Issuer == edit.Cluster.Issuer && f.Cluster.Audience == edit.Cluster.Audience
 	if sameCluster && edit.Cluster.check() == nil {

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	fileKeys   = []string{CallersList, RulesList, "cluster", "audit", "approvalTimeout"}
+	fileKeys   = []string{CallersList, RulesList, "cluster", "audit", "approvalTimeout", ConsoleKey}
 	callerKeys = []string{"name", "serviceAccounts", "oidc", "token", "tokenSHA256", "suspended"}
 	ruleKeys   = []string{"when", "action", "name", "message", "approvers"}
 )
@@ -71,6 +71,7 @@ func readFile(top mcpfile.Value) (file File, warnings []*FieldError) {
 		Cluster:         readCluster(keys["cluster"]),
 		FullAudit:       readAudit(keys["audit"]),
 		ApprovalTimeout: keys["approvalTimeout"].Duration(),
+		Console:         readConsole(keys[ConsoleKey]),
 	}
 	for i, item := range keys[CallersList].List() {
 		caller, warning := readCaller(item)

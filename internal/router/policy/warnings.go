@@ -16,7 +16,7 @@ func Review(file File, servers *mcpfile.File, tools []string) []*FieldError {
 	if err != nil {
 		return nil
 	}
-	p.Callers = file.Callers
+	p.Callers, p.Console = file.Callers, file.Console
 	return slices.Concat(p.warnings(), p.WarningsFor(servers, tools))
 }
 
@@ -25,7 +25,7 @@ func (p *Policy) warnings() []*FieldError {
 	for _, caller := range p.Callers {
 		callers = append(callers, caller.Name)
 	}
-	warnings := p.callerWarnings()
+	warnings := slices.Concat(p.callerWarnings(), p.Console.warnings(callers))
 	for i, rule := range p.Rules {
 		for _, name := range rule.Approvers {
 			if !slices.Contains(callers, name) {

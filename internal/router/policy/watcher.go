@@ -87,7 +87,7 @@ func (h *history) narrowed(top mcpfile.Value) *Policy {
 	if h.good == nil || mayBeMistyped || len(items) == 0 && list.Err() != nil {
 		return nil
 	}
-	edit := File{Cluster: readCluster(keys["cluster"].Apart())}
+	edit := File{Cluster: readCluster(keys["cluster"].Apart()), Console: readConsole(keys[ConsoleKey].Apart())}
 	for _, item := range items {
 		item = item.Apart()
 		if caller, _ := readCaller(item); item.Err() == nil {
