@@ -3,6 +3,7 @@ package terminal
 import (
 	"context"
 	"net/http"
+	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -32,10 +33,23 @@ type Router interface {
 // Open reaches the router, and returns it with the function that lets go of it.
 type Open func(ctx context.Context) (Router, func(), error)
 
-// InProcess makes a Router of one that runs in this process.
-func InProcess(rt *router.Router) Router { return inProcess{rt} }
+// InProcess makes a Router of one that runs in this process, for the length of one command.
+func InProcess(rt *router.Router) Router {
+	return inProcess{router: rt, door: sync.OnceValue(func() http.Handler {
+		plan := drain.Plan{Accepting: context.Background(), Working: context.Background()}
+		mux := http.NewServeMux()
+		for pattern, handler := range mcpdoor.New(rt, plan).Routes() {
+			mux.Handle(pattern, handler)
+		}
+		return mux
+	})}
+}
 
-type inProcess struct{ router *router.Router }
+type inProcess struct {
+	router *router.Router
+	// door answers every Ask, since no other would open the cursors that it has sealed.
+	door func() http.Handler
+}
 
 func (p inProcess) Execute(ctx context.Context, request httpdoor.Request) ([]router.Result, error) {
 	return p.router.Execute(ctx, request.Batch())
@@ -60,14 +74,7 @@ func (p inProcess) EndLease(ctx context.Context, name string) error {
 func (p inProcess) Ask(
 	ctx context.Context, on httpdoor.Request, method mcp.MCPMethod, params rawjson.Object,
 ) (rawjson.Object, error) {
-	plan, cutOff := drain.After(ctx, 0)
-	defer cutOff()
-	door, mux := mcpdoor.New(p.router, plan), http.NewServeMux()
-	defer door.Close()
-	for pattern, handler := range door.Routes() {
-		mux.Handle(pattern, handler)
-	}
-	return clientOf(mux).Ask(ctx, on, method, params)
+	return clientOf(p.door()).Ask(ctx, on, method, params)
 }
 
 func (p inProcess) Files() *httpdoor.ResumingClient { return clientOf(httpdoor.Files(p.router)) }
