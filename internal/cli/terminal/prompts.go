@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -53,6 +54,16 @@ func (b browser) getPrompt(args []string) error {
 		}
 		arguments = arguments.With(key, rawjson.String(value))
 	}
+	// A prompt that is not listed is left to the router, which knows why.
+	found := listing{items: map[*router.Kind][]json.RawMessage{}}
+	if err := b.collect(router.Prompts, &found); err != nil {
+		return err
+	}
+	if definition := promptNamed(args[0], found.items[router.Prompts]); definition != nil {
+		if err := checkPromptArguments(definition, arguments); err != nil {
+			return err
+		}
+	}
 	params := rawjson.Object{{Key: "name", Value: rawjson.String(args[0])}, {Key: "arguments", Value: arguments.JSON()}}
 	result, err := b.ask(mcp.MethodPromptsGet, params)
 	if err != nil {
@@ -72,6 +83,45 @@ func (b browser) getPrompt(args []string) error {
 		fmt.Fprintf(&text, "%s: %s\n", message.Text("role"), strings.TrimSuffix(blockText(block), "\n"))
 	}
 	return cmp.Or(b.print.out.print(text.String()), media.err)
+}
+
+// promptNamed finds a prompt by its listed name, or by its server's own where only one has that.
+func promptNamed(name string, definitions []json.RawMessage) json.RawMessage {
+	var namesakes []json.RawMessage
+	for _, definition := range definitions {
+		listed := rawjson.View(definition).Get("name").Str
+		if listed == name {
+			return definition
+		}
+		if _, own, _ := strings.Cut(listed, "."); own == name {
+			namesakes = append(namesakes, definition)
+		}
+	}
+	if len(namesakes) != 1 {
+		return nil
+	}
+	return namesakes[0]
+}
+
+func checkPromptArguments(definition json.RawMessage, given rawjson.Object) error {
+	var names, missing []string
+	for _, argument := range rawjson.View(definition).Get("arguments").Array() {
+		name := argument.Get("name").Str
+		names = append(names, name)
+		if argument.Get("required").Bool() && given.Get(name) == nil {
+			missing = append(missing, name)
+		}
+	}
+	for _, member := range given {
+		if !slices.Contains(names, member.Key) {
+			takes := "; the prompt takes " + cmp.Or(strings.Join(names, ", "), "none")
+			return Usagef("unknown argument %.100q%s", member.Key, cmp.Or(didYouMean(member.Key, names), takes))
+		}
+	}
+	if len(missing) > 0 {
+		return Usagef("%s is required: add %s=VALUE", missing[0], missing[0])
+	}
+	return nil
 }
 
 // blockText returns a block's text, or its JSON where it is of another type.
