@@ -27,18 +27,21 @@ func Nearest(word string, known []string) []string {
 		return nil
 	}
 	typed := fold(word)
-	distances := map[string]int{}
+	// asTyped decides between spellings of one word, such as get_issue and getIssue.
+	distances, asTyped := map[string]int{}, map[string]int{}
 	var names []string
 	for _, name := range known {
 		if _, seen := distances[name]; seen {
 			continue
 		}
 		if d, plausible := compare(typed, fold(name)); plausible {
-			distances[name] = d
+			distances[name], asTyped[name] = d, levenshtein.ComputeDistance(word, name)
 			names = append(names, name)
 		}
 	}
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })
+	slices.SortStableFunc(names, func(a, b string) int {
+		return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(asTyped[a], asTyped[b]))
+	})
 	return names[:min(len(names), maxSuggestions)]
 }
 

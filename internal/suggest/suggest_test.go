@@ -34,6 +34,7 @@ var _ = It("suggests at most three names", func() {
 })
 
 var _ = It("words a suggestion as the end of a message", func() {
+	Expect(suggest.DidYouMean("get_isue", []string{"getIssue", "get_issue"})).To(ContainSubstring("get_issue"))
 	Expect(suggest.DidYouMean("uri", known)).To(Equal(`; did you mean "url"?`))
 	Expect(suggest.DidYouMean("banana", known)).To(BeEmpty())
 })
