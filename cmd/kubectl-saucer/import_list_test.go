@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 )
@@ -19,7 +21,7 @@ var _ = Describe("import of a client's list", func() {
 		Expect(imported).To(exitWith(0, `"off": it is left out`, `TOKEN="${SAUCER_INPUT_PAT:?}"`, `'Bearer '"${WIKI:?}"`))
 		for _, want := range []string{
 			"image: node:22-slim", "- npx\n", "- /tmp\n", "image: ghcr.io/astral-sh/uv:", "- uvx\n", "- /server/github-mcp-server",
-			"- stdio\n", "url: https://wiki.example/mcp", "prefix: my_time__", "- write\n",
+			"- stdio\n", "url: https://wiki.example/mcp", "prefix: my_time-7eb2b87a__", "- write\n",
 		} {
 			Expect(imported.Out).To(ContainSubstring(want))
 		}
@@ -27,6 +29,16 @@ var _ = Describe("import of a client's list", func() {
 		Expect(apply(imported.Out)).To(Succeed())
 		Expect(createSecrets(imported, "SAUCER_INPUT_PAT=a", "WIKI=b", "SAUCER_LAB_MY_TIME_API_KEY=c")).To(exitWith(0))
 	})
+
+	DescribeTable("says where a browser login does not carry over", func(entry string, says bool) {
+		imported := importFile(write("mcp.json", `{"mcpServers": {"wiki": {`+entry+`}}}`))
+		Expect(imported).To(exitWith(0))
+		Expect(strings.Contains(imported.Err, "browser login")).To(Equal(says), imported.Err)
+	},
+		Entry(nil, `"url": "https://wiki.example/mcp"`, true),
+		Entry(nil, `"command": "npx", "args": ["mcp-remote", "https://wiki.example/mcp"]`, true),
+		Entry(nil, `"url": "https://wiki.example/mcp", "headers": {"Authorization": "Bearer ${T}"}`, false),
+	)
 
 	It("suspends an image whose program it does not know, until it is told", func() {
 		path := write("mcp.json", `{"servers": {"db": {"command": "docker", "args": ["run", "-i", "-v", "a:/a", "team/db:1", "ro"]}}}`)

@@ -103,6 +103,12 @@ func (f *routerFlags) run(cmd *cobra.Command, own upstream.Locals) error {
 	if err := cmp.Or(f.stdio.check(cmd), f.holder.check()); err != nil {
 		return err
 	}
+	if err := refuseNesting(f.config); err != nil {
+		return err
+	}
+	if err := announceFile(f.config); err != nil {
+		return err
+	}
 	device, err := f.device.options(cmd)
 	if err != nil {
 		return err

@@ -130,5 +130,8 @@ func (t *target) load(ctx context.Context) (*mcpfile.File, error) {
 	if t.config == "" {
 		return mcpfile.Parse("the built-in file", []byte(builtinFile))
 	}
+	if err := announceFile(t.config); err != nil {
+		return nil, err
+	}
 	return reload.Load(ctx, t.config)
 }

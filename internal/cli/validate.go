@@ -22,6 +22,7 @@ type verdict struct {
 	Roots       int            `json:"roots"`
 	Servers     int            `json:"servers"`
 	Unavailable []unavailable  `json:"unavailable"`
+	Disabled    []unavailable  `json:"disabled,omitempty"`
 	Policy      *policyVerdict `json:"policy,omitempty"`
 }
 
@@ -148,6 +149,9 @@ func judge(file *mcpfile.File, available upstream.Locals) verdict {
 			v.Unavailable = append(v.Unavailable, unavailable{server.Line, server.Namespace, why.Error()})
 		}
 	}
+	for _, server := range file.Disabled {
+		v.Disabled = append(v.Disabled, unavailable{server.Line, server.Namespace, server.Unavailable})
+	}
 	return v
 }
 
@@ -155,6 +159,9 @@ func (v verdict) text(name string) string {
 	var text strings.Builder
 	for _, u := range v.Unavailable {
 		fmt.Fprintf(&text, "%s:%d: server %s is unavailable: %s\n", name, u.Line, u.Namespace, u.Reason)
+	}
+	for _, d := range v.Disabled {
+		fmt.Fprintf(&text, "%s:%d: server %s is left out: %s\n", name, d.Line, d.Namespace, d.Reason)
 	}
 	fmt.Fprintf(&text, "%s is valid: %s, %s, %s", name, count(v.Agents, "agent"), count(v.Roots, "root"), count(v.Servers, "server"))
 	if len(v.Unavailable) > 0 {

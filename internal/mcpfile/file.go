@@ -10,6 +10,8 @@ type File struct {
 	Agents []Agent
 	// Origin is set for a file that the operator has compiled.
 	Origin *Origin `json:"-"`
+	// Disabled are the entries that an MCP client's list has switched off. No agent has them.
+	Disabled []Server `json:"-"`
 }
 
 // Agent is a top-level key: the roots of one agent_name.

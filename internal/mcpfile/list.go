@@ -32,8 +32,10 @@ type list struct {
 	// project is what Claude Code's .claude.json has for the working directory, or nil.
 	project *yaml.Node
 	client  listClient
-	// prefixes are those that have been given out.
-	prefixes map[string]bool
+	// prefixes are those that have been given out, with their servers' lines.
+	prefixes map[string]int
+	// disabled are the entries that are left out.
+	disabled []Server
 	// current is the entry that is being read.
 	current *listEntry
 }
@@ -42,7 +44,7 @@ type list struct {
 func (p *parser) parseList(data []byte) *File {
 	text := p.decode(data)
 	isJSON := startsAsJSON.Match(text)
-	l := &list{parser: p, prefixes: map[string]bool{}}
+	l := &list{parser: p, prefixes: map[string]int{}}
 	if isJSON {
 		l.top = p.jsonDocument(text)
 	} else if mentionsList.Match(text) {
@@ -56,14 +58,24 @@ func (p *parser) parseList(data []byte) *File {
 	}
 	l.project = currentProject(child(l.top, "projects"))
 	agent, holders := l.holders(isJSON)
-	if len(holders) == 0 {
+	if len(holders) == 0 && (!isJSON || !l.hasOnlySettings(text)) {
 		if isJSON && child(l.top, "projects") != nil && mentionsList.Match(text) {
 			p.failf(0, `the file has servers only under "projects": run the command in one of those directories`)
 		}
 		return nil
 	}
 	p.list = l
-	return &File{Agents: []Agent{{Name: agent, Roots: []Root{{Name: DefaultRoot, Action: l.servers(holders)}}}}}
+	root := Root{Name: DefaultRoot, Action: l.servers(holders)}
+	return &File{Agents: []Agent{{Name: agent, Roots: []Root{root}}}, Disabled: l.disabled}
+}
+
+// hasOnlySettings recognises the file of a Claude Desktop that has no servers, and so no key for them.
+func (l *list) hasOnlySettings(text []byte) bool {
+	isClaudes := filepath.Base(l.name) == "claude_desktop_config.json" ||
+		child(l.top, "preferences") != nil || child(l.top, "globalShortcut") != nil
+	// Servers under a misspelt key are a fault.
+	holdsServers := func(n *yaml.Node) bool { return isListEntry(n) || anyChild(n, isListEntry) }
+	return isClaudes && !mentionsCategory.Match(text) && !anyChild(l.top, holdsServers)
 }
 
 // child follows keys, in any case, and returns nil where one is missing.
@@ -99,7 +111,11 @@ func (l *list) holders(isJSON bool) (agent string, holders []*yaml.Node) {
 	agent = usualListKey
 	for _, path := range listPaths {
 		holder := child(l.top, path...)
-		if holder == nil || !isJSON && !anyChild(holder, isListEntry) {
+		if holder == nil {
+			continue
+		}
+		isWholeAndEmpty := len(holder.Content) == 0 && len(l.top.Content) == 2
+		if !isJSON && !isWholeAndEmpty && !anyChild(holder, isListEntry) {
 			continue
 		}
 		if anyChild(holder, isRootNode) {
@@ -177,6 +193,8 @@ func (l *list) servers(holders []*yaml.Node) []Server {
 		}
 		if server := l.entry(f, limits); server.Unavailable != Disabled || l.template {
 			servers = append(servers, server)
+		} else {
+			l.disabled = append(l.disabled, server)
 		}
 	}
 	return servers

@@ -44,7 +44,7 @@ var _ = Describe("A client's list of servers", func() {
 		GinkgoT().Setenv("SAUCER_INPUT_API_KEY", "k")
 		servers := listAt("mcp.json", commented)
 		Expect(servers).To(HaveExactElements(
-			And(HaveField("Line", 5), HaveField("Prefix", "my_files__"), HaveField("Env", map[string]string{"N": "1"}),
+			And(HaveField("Line", 5), HaveField("Prefix", HavePrefix("my_files-")), HaveField("Env", map[string]string{"N": "1"}),
 				HaveField("StartArgs", []string{"a//b", "1.10", "😀/"})),
 			And(HaveField("Line", 7), HaveField("URL", "https://a.example/eu"), HaveField("Headers", HaveKeyWithValue("X-Key", "k"))),
 		))
@@ -80,10 +80,48 @@ var _ = Describe("A client's list of servers", func() {
 		Expect(listAt(".claude.json", text)).To(HaveExactElements(HaveField("Command", "own")))
 	})
 
-	It("gives each server a prefix of its own", func() {
-		servers := listAt("f", `{"servers": {"a b": {"command": "c"}, "a_b": {"command": "c"}, "検索": {"command": "c"}}}`)
-		Expect(servers).To(HaveExactElements(HaveField("Prefix", "a_b__"),
-			HaveField("Prefix", MatchRegexp(`^a_b-\w{8}__$`)), HaveField("Prefix", MatchRegexp(`^server-\w{8}__$`))))
+	It("gives each name a prefix of its own, whatever else the file has", func() {
+		entry := func(name string) string { return `"` + name + `": {"command": "c"},` }
+		alone := func(name string) string { return listAt("f", `{"servers": {`+entry(name)+`}}`)[0].Prefix }
+		Expect(alone("files")).To(Equal("files__"))
+		Expect(alone("com.acme/mcp")).To(Equal("mcp-dfdf5cee__"))
+		names := []string{
+			"com.acme/mcp", "com.other/mcp", "mcp", "mcp-dfdf5cee", "team/files", "files_", "files", "a b", "a__b", "a_b",
+			"検索", "server", strings.Repeat("x", 30), strings.Repeat("x", 31), strings.Repeat("x", 32),
+		}
+		var all strings.Builder
+		for _, name := range names {
+			all.WriteString(entry(name))
+		}
+		seen := map[string]bool{}
+		for _, server := range listAt("f", `{"servers": {`+all.String()+`}}`) {
+			Expect(server.Prefix).To(And(Equal(alone(server.Namespace)), MatchRegexp(`^[\w-]{1,30}__$`)))
+			seen[server.Prefix] = true
+		}
+		Expect(seen).To(HaveLen(len(names)))
+	})
+
+	It("is refused where two names have the same sum", func() {
+		_, err := mcpfile.Parse("f", []byte(`{"servers": {"t64887/mcp": {"command": "c"}, "t77373/mcp": {"command": "c"}}}`))
+		Expect(err).To(MatchError(ContainSubstring(`give it a "prefix"`)))
+	})
+
+	DescribeTable("may be empty", func(path, text string) {
+		Expect(listAt(path, text)).To(BeEmpty())
+	},
+		Entry(nil, "f", `{"mcpServers": {}}`),
+		Entry(nil, "f", `{"servers": {}, "inputs": []}`),
+		Entry(nil, "f", `{"servers": {}}`),
+		Entry(nil, "f", `{"mcpServers": null}`),
+		Entry(nil, "f", "mcpServers: {}\n"),
+		Entry(nil, "f", `{"preferences": {}}`),
+		Entry(nil, "f", `{"preferences": {"menuBarEnabled": false}}`),
+		Entry(nil, "claude_desktop_config.json", `{}`),
+	)
+
+	It("is not empty for having its servers under a misspelt key", func() {
+		_, err := mcpfile.Parse("f", []byte(`{"preferences": {}, "mcpServer": {"s": {"command": "c"}}}`))
+		Expect(err).To(HaveOccurred())
 	})
 
 	It("starts a project's server in the project, with its envFile under its env", func() {

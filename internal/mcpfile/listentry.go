@@ -3,8 +3,6 @@ package mcpfile
 import (
 	"cmp"
 	"fmt"
-	"hash/crc32"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,9 +11,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 )
-
-// ListSeparator ends the prefix that the name of a list's server gives its tools.
-const ListSeparator = "__"
 
 // listEntry is a server of a list while it is read. Its fields keep the file's spelling, for messages.
 type listEntry struct {
@@ -139,8 +134,7 @@ func (e *listEntry) readProgram() {
 }
 
 func (e *listEntry) readSettings() {
-	e.Prefix = e.ownPrefix()
-	read(e.entry, "prefix", &e.Prefix, e.prefix)
+	e.readPrefix()
 	read(e.entry, "timeout", &e.Timeout, e.timeout)
 	read(e.entry, "reset", &e.Reset, e.boolean)
 	read(e.entry, "connect_timeout", &e.ConnectTimeout, e.duration)
@@ -150,20 +144,6 @@ func (e *listEntry) readSettings() {
 		delete(e.given, "instructions") // In some clients it is a note for the model.
 	}
 	e.readExposure()
-}
-
-var notPrefix = regexp.MustCompile(`[^A-Za-z0-9-]+`)
-
-// ownPrefix keeps the servers' tools apart, as the clients do. It fits the 32 bytes that a profile allows.
-func (e *listEntry) ownPrefix() string {
-	const longest, beforeSum = 30, 21
-	// A registry's name opens with its publisher, as in "io.github.team/files".
-	name := strings.Trim(notPrefix.ReplaceAllString(path.Base(e.Namespace), "_"), "_")
-	if name == "" || len(name) > longest || e.list.prefixes[name] {
-		name = fmt.Sprintf("%.*s-%08x", beforeSum, cmp.Or(name, "server"), crc32.ChecksumIEEE([]byte(e.Namespace)))
-	}
-	e.list.prefixes[name] = true
-	return name + ListSeparator
 }
 
 // timeout reads a number as its client does. Cline and Roo Code count seconds, up to an hour.

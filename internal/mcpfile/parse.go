@@ -65,6 +65,11 @@ func (p *parser) parse(data []byte) (*File, error) {
 		if file = second.parseList(data); file != nil || second.err != nil {
 			p.err = second.err
 		}
+	} else if p.entries == 0 {
+		// A list without servers also reads as an agent without roots, which could serve nobody.
+		if empty := second.parseList(data); empty != nil && second.err == nil {
+			file = empty
+		}
 	}
 	if p.err != nil {
 		return nil, p.err

@@ -14,16 +14,22 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
 
+// RoutersAbove is the variable that tells a program the files of the routers that it runs under.
+const RoutersAbove = "SAUCER_ROUTERS_ABOVE"
+
 // inherited are the variables that a child gets from the router: enough to find programs and a home,
 // and nothing that tends to hold a credential.
 var inherited = []string{
-	"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+	"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER", RoutersAbove,
 	// Windows
 	"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE", "PROGRAMFILES",
 	"SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE",
 }
 
 func command(def mcpfile.Server) (*exec.Cmd, error) {
+	if strings.HasPrefix(def.Command, "~/") || strings.HasPrefix(def.Command, `~\`) {
+		return nil, errors.New(`no shell reads "command", so "~" is not the home directory: write ${HOME} or the whole path`)
+	}
 	cmd := exec.Command(findInOwnPath(def), def.StartArgs...)
 	if errors.Is(cmd.Err, exec.ErrNotFound) {
 		return nil, errors.New(`it is not in PATH: install it, or give "command" its path, with the arguments in "start_args"`)

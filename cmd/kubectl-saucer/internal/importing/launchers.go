@@ -13,7 +13,7 @@ import (
 const (
 	nodeImage = "node:22-slim"
 	// uvImage is not the slim one, since uvx needs git for a package from a repository.
-	uvImage = "ghcr.io/astral-sh/uv:python3.12-bookworm"
+	uvImage = "ghcr.io/astral-sh/uv:python3.12-trixie"
 )
 
 // launcherImages hold the programs that download a server and run it.

@@ -62,6 +62,8 @@ func (c *conversion) remote(s *server, address, source string) v1alpha1.MCPServe
 	}
 	if s.OAuth != nil {
 		remote.OAuth = c.oauth(s, remote.URL)
+	} else if !s.Authorized() && !credential.InURL(address) && (s.Listed || strings.HasPrefix(address, "https://")) {
+		c.notef(s.Server, "a browser login does not carry over: if it needs one, set remote.oauth or remote.tokenSecretRef")
 	}
 	return v1alpha1.MCPServerSpec{Remote: remote}
 }
