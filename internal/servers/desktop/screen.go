@@ -68,7 +68,8 @@ func (s screen) Drag(ctx context.Context, from, to image.Point, button string, o
 	return s.operate(ctx, drag, from, to)
 }
 
-func (s screen) Scroll(ctx context.Context, at, notches image.Point) (gui.Doubt, error) {
+// wheelOf returns the button that turns the wheel along one axis, and how often to click it.
+func wheelOf(notches image.Point) (x11.Button, int) {
 	const wheelLeft, wheelRight = x11.WheelDown + 1, x11.WheelDown + 2
 	button, count := x11.WheelDown, notches.Y
 	switch {
@@ -79,6 +80,11 @@ func (s screen) Scroll(ctx context.Context, at, notches image.Point) (gui.Doubt,
 	case notches.X > 0:
 		button, count = wheelRight, notches.X
 	}
+	return button, count
+}
+
+func (s screen) Scroll(ctx context.Context, at, notches image.Point) (gui.Doubt, error) {
+	button, count := wheelOf(notches)
 	return s.operate(ctx, func(input *x11.Input) error { return input.Click(ctx, at, button, count) }, at)
 }
 

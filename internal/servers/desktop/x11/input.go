@@ -38,7 +38,9 @@ type Input struct {
 	keyboard *keyboard
 	// pid is the process that had the keyboard at the start, or 0 if it does not say.
 	pid uint32
-	err error
+	// anywhere lets keys reach another process.
+	anywhere bool
+	err      error
 }
 
 type event struct{ kind, detail byte }
@@ -53,10 +55,15 @@ func (d *Display) Input() (*Input, error) {
 
 // Release lets go of all keys and buttons, and puts the keyboard back as it was.
 func (in *Input) Release() {
+	in.LetGo()
+	in.restoreKeyboard()
+}
+
+// LetGo releases all keys and buttons.
+func (in *Input) LetGo() {
 	for len(in.releases) > 0 {
 		in.release(in.releases[len(in.releases)-1])
 	}
-	in.restoreKeyboard()
 }
 
 func (in *Input) fake(e event, at image.Point) {
@@ -82,7 +89,7 @@ func (in *Input) release(e event) {
 
 func (in *Input) state() uint16 {
 	pointer, err := xproto.QueryPointer(in.conn, in.screen.Root).Reply()
-	if err != nil {
+	if err != nil || pointer == nil {
 		return 0
 	}
 	return pointer.Mask

@@ -26,7 +26,9 @@ type keyboard struct {
 	layout, lent map[keys.Sym]key
 	spare        []xproto.Keycode
 	// used counts the spare keys that have been lent at some time.
-	used     int
+	used int
+	// turn is the spare key that HoldKey has lent last.
+	turn     int
 	capsLock bool
 }
 
@@ -142,7 +144,7 @@ func (k *keyboard) find(sym keys.Sym) key { return cmp.Or(k.layout[sym], k.lent[
 // strayed tells that keys would reach another application. Between two windows, none is active.
 func (in *Input) strayed() bool {
 	pid := in.number(in.active(), "_NET_WM_PID")
-	return pid != 0 && pid != in.pid
+	return !in.anywhere && pid != 0 && pid != in.pid
 }
 
 func (in *Input) strike(ctx context.Context, stroke keys.Stroke) error {
