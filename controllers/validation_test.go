@@ -93,7 +93,7 @@ var _ = Describe("kubectl apply", func() {
 		crd, err := os.ReadFile("../config/crd/bases/saucer.dev_computerprofiles.yaml")
 		Expect(err).NotTo(HaveOccurred())
 		rules := regexp.MustCompile(`(?s)\n +(?:allow|deny):\n.*?pattern: (\S+)`).FindAllSubmatch(crd, -1)
-		Expect(rules).To(HaveLen(4))
+		Expect(rules).To(HaveLen(12))
 		for _, rule := range rules {
 			Expect(rule[1]).To(Equal(rules[0][1]))
 		}
