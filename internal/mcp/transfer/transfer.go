@@ -4,11 +4,10 @@ package transfer
 
 import (
 	"net/http"
-	"runtime"
-	"sync"
-	"weak"
 
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/saucer-mcp/saucer/internal/mcp/attached"
 )
 
 // Capability is the experimental capability in which a server says that it takes transfers.
@@ -49,20 +48,11 @@ const (
 	WriteTool = "workspace_write"
 )
 
-// handlers holds an http.Handler by a weak pointer to its server, which has no field for one.
-var handlers sync.Map
+var handlers attached.Values[http.Handler]
 
 // Attach makes handler take the transfers of s. It must not refer to s, or neither is ever freed.
-func Attach(s *server.MCPServer, handler http.Handler) {
-	key := weak.Make(s)
-	handlers.Store(key, handler)
-	runtime.AddCleanup(s, func(key weak.Pointer[server.MCPServer]) { handlers.Delete(key) }, key)
-}
+func Attach(s *server.MCPServer, handler http.Handler) { handlers.Set(s, handler) }
 
 // HandlerOf returns what takes the transfers of s, or nil. It aborts a response that it cannot finish
 // by panicking with http.ErrAbortHandler.
-func HandlerOf(s *server.MCPServer) http.Handler {
-	stored, _ := handlers.Load(weak.Make(s))
-	handler, _ := stored.(http.Handler)
-	return handler
-}
+func HandlerOf(s *server.MCPServer) http.Handler { return handlers.Of(s) }

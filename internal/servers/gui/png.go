@@ -32,33 +32,59 @@ const (
 	lastBlock = "\x03\x00"
 )
 
+var errNoPixels = errors.New("the screen's picture has no pixels: check that the screen is on")
+
 // PNG encodes a screenshot, without loss. image/png takes several times as long, since it tries five
 // filters on each row, and searches a photo for repetitions that it does not have.
 func PNG(picture image.Image) (toolkit.Screenshot, error) {
 	size := picture.Bounds().Size()
 	if picture.Bounds().Empty() {
-		return nil, errors.New("the screen's picture has no pixels: check that the screen is on")
+		return nil, errNoPixels
 	}
+	pixels := asRGBA(picture)
+	bands := make([]band, countBands(pixels))
+	inParallel(len(bands), func(i int) {
+		c, _ := compressors.Get().(*compressor)
+		defer compressors.Put(c)
+		bands[i] = c.compress(pixels, i*bandRows, min((i+1)*bandRows, size.Y))
+	})
+	return assemble(size, bands), nil
+}
+
+func asRGBA(picture image.Image) *image.RGBA {
 	pixels, ok := picture.(*image.RGBA)
 	if !ok {
 		pixels = image.NewRGBA(picture.Bounds())
 		draw.Draw(pixels, pixels.Rect, picture, pixels.Rect.Min, draw.Src)
 	}
+	return pixels
+}
 
-	bands := make([]band, (size.Y+bandRows-1)/bandRows)
+func countBands(pixels *image.RGBA) int { return (pixels.Rect.Dy() + bandRows - 1) / bandRows }
+
+// inParallel calls do with each number below count.
+func inParallel(count int, do func(int)) {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	var group sync.WaitGroup
 	for worker := range workers {
 		group.Go(func() {
-			c, _ := compressors.Get().(*compressor)
-			defer compressors.Put(c)
-			for i := worker; i < len(bands); i += workers {
-				bands[i] = c.compress(pixels, i*bandRows, min((i+1)*bandRows, size.Y))
+			for i := worker; i < count; i += workers {
+				do(i)
 			}
 		})
 	}
 	group.Wait()
-	return assemble(size, bands), nil
+}
+
+// estimatePNG returns about the size of a picture's PNG, from a sixteenth of its rows.
+func estimatePNG(pixels *image.RGBA) (size int) {
+	const share = 16
+	c, _ := compressors.Get().(*compressor)
+	defer compressors.Put(c)
+	for top := bandRows / 2; top+bandRows/share <= pixels.Rect.Dy(); top += bandRows {
+		size += share * len(c.compress(pixels, top, top+bandRows/share).blocks)
+	}
+	return size
 }
 
 // band is some rows as deflate blocks, with the checksum and length of what those hold.

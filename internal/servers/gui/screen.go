@@ -7,7 +7,6 @@ import (
 	"image"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/server"
@@ -146,7 +145,7 @@ type typeArgs struct {
 }
 
 func (e executor) typeText(ctx context.Context, args typeArgs) (string, error) {
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(args.Text)
+	text := lineEndings.Replace(args.Text)
 	length := utf8.RuneCountInString(text)
 	switch {
 	case length == 0:
@@ -155,7 +154,7 @@ func (e executor) typeText(ctx context.Context, args typeArgs) (string, error) {
 		return "", fmt.Errorf("the text has %d characters, so nothing was typed: send at most %d in a call", length, maxText)
 	}
 	for _, r := range text {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		if isUntypable(r) {
 			return "", fmt.Errorf("the text has the control character %U, so nothing was typed: use screen_key for keys", r)
 		}
 	}

@@ -2,11 +2,13 @@ package linux
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"time"
 
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 	"github.com/saucer-mcp/saucer/internal/servers/linux/job"
 	"github.com/saucer-mcp/saucer/internal/servers/toolkit"
 )
@@ -30,6 +32,7 @@ func addJobTools(life context.Context, s *server.MCPServer, e *executor, inRoute
 	if inRouter {
 		t.lifetime = endsWithRouter
 	}
+	toolkit.Shows(s, watch.Offer{Device: rand.Text(), Jobs: true}, jobViewer{t.jobs})
 	forJobs := func(tool toolkit.Tool) toolkit.Tool {
 		tool.Ignore, tool.PerCaller = []string{toolkit.KeyArgument}, true
 		return tool
@@ -140,12 +143,16 @@ func (t jobTools) output(ctx context.Context, args jobOutputArgs) (jobOutput, er
 	if err != nil {
 		return jobOutput{}, err
 	}
-	if page.Dropped > 0 {
-		page.Text = droppedLine(page.Dropped) + page.Text
-	}
 	return jobOutput{
-		Output: page.Text, Cursor: page.Next, jobStatus: statusOf(page.State), More: page.More, Dropped: page.Dropped,
+		Output: textOf(page), Cursor: page.Next, jobStatus: statusOf(page.State), More: page.More, Dropped: page.Dropped,
 	}, nil
+}
+
+func textOf(page job.Page) string {
+	if page.Dropped > 0 {
+		return droppedLine(page.Dropped) + page.Text
+	}
+	return page.Text
 }
 
 type jobInputArgs struct {

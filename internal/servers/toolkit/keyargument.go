@@ -17,6 +17,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/listener/token"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 )
 
 // KeyArgument is the argument in which UFO's client passes a server's token.
@@ -58,11 +59,12 @@ func requiringKey(inputSchema json.RawMessage) json.RawMessage {
 }
 
 // byCaller sends the requests that may use KeyArgument to keyed, and all others to guarded.
-// A transfer has no arguments, so it always needs a bearer token.
+// A transfer or a watch request has no arguments, so it always needs a bearer token.
 func byCaller(guarded, keyed http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		hasNoArguments := r.Header[transfer.PathHeader] != nil || r.Header[watch.Header] != nil
 		switch origin := r.Header.Get("Origin"); {
-		case r.Header["Authorization"] != nil || r.Header[transfer.PathHeader] != nil || !fromLoopback(r):
+		case r.Header["Authorization"] != nil || hasNoArguments || !fromLoopback(r):
 			guarded.ServeHTTP(w, r)
 		case !namesLoopback(r.Host):
 			// A web page can have its own name resolve to 127.0.0.1, but cannot change Host.

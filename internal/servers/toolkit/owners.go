@@ -29,13 +29,18 @@ func withOwner(ctx context.Context, meta *mcp.Meta) context.Context {
 		return ctx
 	}
 	name, _ := meta.AdditionalFields[frame.OwnerMeta].(string)
+	return context.WithValue(ctx, ownerKey{}, OwnerNamed(name))
+}
+
+// OwnerNamed returns the owner that a router names so in frame.OwnerMeta.
+func OwnerNamed(name string) Owner {
 	if name == "" {
-		return ctx
+		return Owner{}
 	}
 	// Digests, since a client chooses the name's length and a tool keeps it.
 	owner := Owner{Part: statedir.Digest(name)}
 	if caller, _, _ := strings.Cut(name, frame.OwnerPart); caller != "" {
 		owner.Caller = statedir.Digest(caller)
 	}
-	return context.WithValue(ctx, ownerKey{}, owner)
+	return owner
 }

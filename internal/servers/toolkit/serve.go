@@ -17,6 +17,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 )
 
 const (
@@ -42,6 +43,8 @@ type Service struct {
 	// Tidy, if set, answers POST /tidy. It waits for a holder's last calls, and undoes what they have left
 	// pressed or selected.
 	Tidy func(context.Context) error
+	// Draining, if set, is called when the drain starts. Serve waits for it.
+	Draining func()
 	// TakesKeyArgument lets a caller on loopback that sends no bearer token list the tools, and pass the
 	// token to each as KeyArgument, which the tools must Ignore. It does nothing on a Unix socket.
 	TakesKeyArgument bool
@@ -74,6 +77,13 @@ func (s Service) Serve(ctx context.Context, patience time.Duration, listeners ..
 	})
 	defer stopWarning()
 
+	if s.Draining != nil {
+		group.Go(func() error {
+			<-plan.Accepting.Done()
+			s.Draining()
+			return nil
+		})
+	}
 	for _, listener := range listeners {
 		handler := s.routes(plan, listener.Part)
 		if listener.tokens != nil {
@@ -148,6 +158,10 @@ func newEndpoint(plan drain.Plan, s *server.MCPServer) http.Handler {
 	if files == nil {
 		files = http.HandlerFunc(refuseTransfer)
 	}
+	watched := watch.HandlerOf(s)
+	if watched == nil {
+		watched = http.HandlerFunc(RefuseWatch)
+	}
 	run := rand.Text()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !frame.InRun(run, w, r) {
@@ -162,6 +176,10 @@ func newEndpoint(plan drain.Plan, s *server.MCPServer) http.Handler {
 			defer cancel()
 			defer context.AfterFunc(plan.Accepting, cancel)()
 			r = r.WithContext(ctx)
+		}
+		if r.Header[watch.Header] != nil {
+			watched.ServeHTTP(w, r)
+			return
 		}
 		ctx, deferred := rawjson.WithDeferred(context.WithValue(r.Context(), planKey{}, plan))
 		defer deferred.Close()

@@ -1,10 +1,12 @@
 package toolkit
 
 import (
+	"maps"
 	"net/http"
 
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/saucer-mcp/saucer/internal/mcp/attached"
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
 )
@@ -21,19 +23,26 @@ const (
 
 // Keeps declares the scope of a server's state in its handshake.
 func Keeps(scope Scope) server.ServerOption {
-	return server.WithExperimental(scope.capabilities())
+	return func(s *server.MCPServer) { declare(s, frame.StateCapability, map[string]Scope{"scope": scope}) }
 }
 
 // KeepsFiles is Keeps for a server that also takes transfers of whole files, which go to handler.
 func KeepsFiles(scope Scope, handler http.Handler) server.ServerOption {
 	return func(s *server.MCPServer) {
-		capabilities := scope.capabilities()
-		capabilities[transfer.Capability] = struct{}{}
-		server.WithExperimental(capabilities)(s)
+		Keeps(scope)(s)
+		declare(s, transfer.Capability, struct{}{})
 		transfer.Attach(s, handler)
 	}
 }
 
-func (s Scope) capabilities() map[string]any {
-	return map[string]any{frame.StateCapability: map[string]Scope{"scope": s}}
+// declared has each server's experimental capabilities, which the library can only replace as a whole.
+var declared attached.Values[map[string]any]
+
+// declare adds an experimental capability to a server that does not serve yet.
+func declare(s *server.MCPServer, name string, value any) {
+	capabilities := map[string]any{}
+	maps.Copy(capabilities, declared.Of(s))
+	capabilities[name] = value
+	declared.Set(s, capabilities)
+	server.WithExperimental(capabilities)(s)
 }

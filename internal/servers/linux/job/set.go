@@ -111,9 +111,14 @@ func firstToGo(finished []*Job) *Job {
 
 // List returns an owner's jobs in the set, oldest first.
 func (s *Set) List(owner toolkit.Owner) []*Job {
+	return slices.DeleteFunc(s.All(), func(j *Job) bool { return j.owner != owner })
+}
+
+// All returns every owner's jobs in the set, oldest first.
+func (s *Set) All() []*Job {
 	kept.Lock()
 	defer kept.Unlock()
-	return slices.DeleteFunc(slices.Clone(kept.jobs), func(j *Job) bool { return j.set != s || j.owner != owner })
+	return slices.DeleteFunc(slices.Clone(kept.jobs), func(j *Job) bool { return j.set != s })
 }
 
 // Find returns an owner's job with an id, or says why there is none.

@@ -1,0 +1,75 @@
+package gui
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
+	"github.com/saucer-mcp/saucer/internal/servers/toolkit"
+)
+
+// Station is where people watch one machine and take it over. All parts of that machine share it.
+type Station struct {
+	offer   watch.Offer
+	frames  frames
+	control control
+	// jobs and shellTools are those of the machine's Shell, if it has one.
+	jobs       http.Handler
+	shellTools map[string]bool
+}
+
+// NewStation returns the station of a seat. It does nothing until somebody asks.
+func NewStation(seat Seat) *Station {
+	return &Station{
+		offer:   watch.Offer{Device: rand.Text(), Screen: true, Pointer: seat.Pointer()},
+		frames:  frames{seat: seat},
+		control: control{seat: seat, term: watch.Term},
+	}
+}
+
+// AddShell shows a Shell's jobs too, and lets no takeover wait for its commands. It comes before any Equip.
+func (s *Station) AddShell(shell *server.MCPServer) {
+	s.jobs, s.offer.Jobs = watch.HandlerOf(shell), true
+	s.shellTools = map[string]bool{}
+	for name := range shell.ListTools() {
+		s.shellTools[name] = true
+	}
+}
+
+// Equip makes a part that has all its tools offer the station, and makes its actions wait for a person.
+func (s *Station) Equip(part *server.MCPServer) {
+	toolkit.Shows(part, s.offer, s)
+	for name, tool := range part.ListTools() {
+		if readOnly := tool.Tool.Annotations.ReadOnlyHint; readOnly == nil || !*readOnly {
+			part.AddTool(tool.Tool, s.guardTool(tool.Handler, !s.shellTools[name]))
+		}
+	}
+	if files := transfer.HandlerOf(part); files != nil {
+		transfer.Attach(part, s.guardUploads(files))
+	}
+}
+
+// EquipService equips every part of a finished service. A takeover then makes it busy, and ends when it is
+// tidied or drained.
+func (s *Station) EquipService(service *toolkit.Service) {
+	s.Equip(service.All)
+	for _, part := range service.Parts {
+		s.Equip(part)
+	}
+	busy, tidy := service.Busy, service.Tidy
+	service.Busy = func() bool {
+		_, taken := s.control.holder()
+		return taken || busy != nil && busy()
+	}
+	service.Tidy = func(ctx context.Context) error {
+		if err := s.control.tidy(ctx); err != nil || tidy == nil {
+			return err
+		}
+		return tidy(ctx)
+	}
+	service.Draining = s.control.drain
+}
