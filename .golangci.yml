@@ -45,6 +45,10 @@ linters:
             - {pkg: github.com/saucer-mcp/saucer/controllers, desc: the data plane knows mcp.yaml and not the operator}
         # Imports point down the list in docs/internals/architecture.md. Each rule names all that
         # a part of internal/ may import from the rest of it.
+        console:
+          files: ["**/internal/console/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/saucer-mcp/saucer/internal/cli, desc: imports point down}]
         httpdoor:
           files: ["**/internal/door/httpdoor/**", "!$test"]
           list-mode: lax

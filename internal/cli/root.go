@@ -39,6 +39,7 @@ func newRootCommand(own upstream.Locals) *cobra.Command {
 		withTarget(own, terminal.NewCopyCommand, "  saucer cp ./project :\n  saucer cp :project/dist/app.tar.gz ."),
 		newLeasesCommand(own),
 		newApprovalsCommand(),
+		service(newConsoleCommand(own)),
 		newLoginCommand(),
 		newLogoutCommand(),
 		newValidateCommand(own),

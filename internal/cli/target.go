@@ -21,13 +21,15 @@ import (
 	"github.com/saucer-mcp/saucer/internal/statedir"
 )
 
+var errCAWithoutURL = usageErrorf("--ca-file is for a running router: add --url")
+
 // target is the flags that choose a router.
 type target struct {
 	url, tokenFile, caFile, config string
 	own                            upstream.Locals
 }
 
-// withTarget makes one of the console's commands, with those flags.
+// withTarget makes one of the terminal's commands, with those flags.
 func withTarget(own upstream.Locals, newCommand func(terminal.Open, string) *cobra.Command, example string) *cobra.Command {
 	t := &target{own: own}
 	cmd := newCommand(t.open, "namespace")
@@ -83,25 +85,31 @@ func (t *target) open(ctx context.Context) (terminal.Router, func(), error) {
 		return remote, remote.Close, nil
 	}
 	if t.caFile != "" {
-		return nil, nil, usageErrorf("--ca-file is for a running router: add --url")
+		return nil, nil, errCAWithoutURL
 	}
 	file, err := t.load(ctx)
 	if err != nil {
 		return nil, nil, terminal.Usage(err)
 	}
+	opts := t.routerOptions(ctx)
+	opts.OnDemand = true
+	rt := router.New(file, opts)
+	return terminal.InProcess(rt), rt.Close, nil
+}
+
+// routerOptions are those of a router in this process.
+func (t *target) routerOptions(ctx context.Context) router.Options {
 	log := slog.Default()
 	if !log.Enabled(ctx, slog.LevelDebug) {
-		// What goes wrong with a server is in the result of the command that needed it.
+		// What goes wrong with a server is in the result of the command that needed it, or on the console's page.
 		log = slog.New(slog.DiscardHandler)
 	}
-	rt := router.New(file, router.Options{
+	return router.Options{
 		Locals:   locals(t.own, routerCredentials(t.config, t.tokenFile)),
 		StateDir: statedir.Default(),
 		LeaseDir: statedir.ForLeases("exec"),
-		OnDemand: true,
 		Log:      log,
-	})
-	return terminal.InProcess(rt), rt.Close, nil
+	}
 }
 
 func (t *target) remote(address string) (*httpdoor.ResumingClient, error) {

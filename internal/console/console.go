@@ -4,13 +4,8 @@ package console
 
 import (
 	"context"
-	"crypto/rand"
-	"net/http"
 
 	"github.com/saucer-mcp/saucer/internal/door/httpdoor"
-	"github.com/saucer-mcp/saucer/internal/listener/inprocess"
-	"github.com/saucer-mcp/saucer/internal/listener/token"
-	"github.com/saucer-mcp/saucer/internal/router"
 )
 
 // Source is one router that the page shows.
@@ -50,15 +45,4 @@ type Server struct {
 	Type  string `json:"type"`
 	Ready bool   `json:"ready"`
 	Cause string `json:"cause"`
-}
-
-// InProcess returns a client of a router that runs in this process.
-func InProcess(rt *router.Router) *httpdoor.ResumingClient { return Following(rt, nil) }
-
-// Following is InProcess for a router that follows a file. fileProblem says why that is not in force.
-func Following(rt *router.Router, fileProblem func() error) *httpdoor.ResumingClient {
-	secret := rand.Text()
-	door := httpdoor.New(rt, httpdoor.Options{Tokens: token.Fixed(secret), FileProblem: fileProblem})
-	direct := &http.Client{Transport: inprocess.Transport{Handler: door}}
-	return &httpdoor.ResumingClient{Client: httpdoor.Client{URL: "saucer://router", Token: secret, HTTP: direct}}
 }
