@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
+	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 	"github.com/saucer-mcp/saucer/internal/router/approvals"
 	"github.com/saucer-mcp/saucer/internal/router/policy"
 )
@@ -41,12 +42,15 @@ func (c clearance) covers(current *policy.Policy, call policy.Call, decision pol
 func (r *Router) ask(ctx context.Context, request *Request, to target, decision policy.Decision) error {
 	request.clearance = clearance{rule: decision.Rule}
 	current, call := r.Policy(), request.call(to)
-	ticket, err := r.putOnDesk(ctx, request, current, call, decision)
+	ticket, err := r.putOnDesk(ctx, request, to, current, call, decision)
 	if err != nil {
 		return err
 	}
 	r.opts.Log.Info("a command waits for approval", "approval", ticket.ID, "command", request.ID, "rule", decision.Rule)
-	request.tell(WaitingFor(ticket.Approval))
+	why := WaitingFor(ticket.Approval)
+	request.tell(why)
+	request.shown.Wait(why)
+	defer request.shown.Wait("")
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -117,7 +121,7 @@ func WaitingFor(a approvals.Approval) string {
 }
 
 func (r *Router) putOnDesk(
-	ctx context.Context, request *Request, current *policy.Policy, call policy.Call, decision policy.Decision,
+	ctx context.Context, request *Request, to target, current *policy.Policy, call policy.Call, decision policy.Decision,
 ) (*approvals.Ticket, error) {
 	needs := "it needs approval by " + describeRule(decision)
 	switch {
@@ -131,7 +135,9 @@ func (r *Router) putOnDesk(
 	if err := claim.WaitFor(&r.asking); err != nil {
 		return nil, err
 	}
-	from := r.podOf(request.Caller)
+	from, holder := r.podOf(request.Caller), r.holderAt(request.Computer, to.mount)
+	screen := approvals.Screen{Owner: request.Computer.Owner, Computer: holder.Computer}
+	screen.Lease, _ = lease.SplitName(holder.Name)
 	ticket, err := r.opts.Approvals.Ask(approvals.Question{
 		Asker:   request.Caller.Identity,
 		PodUID:  from.PodUID,
@@ -151,6 +157,7 @@ func (r *Router) putOnDesk(
 			Rule:      decision.Rule,
 			Message:   decision.Message,
 			Approvers: decision.Approvers,
+			Screen:    screen,
 		},
 	})
 	if err != nil {

@@ -69,6 +69,7 @@ func (r *Router) deliver(ctx context.Context, request *Request, why purpose) (ta
 	defer done()
 
 	to, err := r.resolve(ctx, request, servers)
+	r.placed(request, to)
 	if err != nil {
 		return to, nil, err
 	}
@@ -168,6 +169,7 @@ func (r *Router) send(ctx context.Context, request *Request, to target) (reply j
 		}
 		defer func() { done(err) }()
 	}
+	request.followPerson(to)
 	call := upstream.Call{
 		Method:         request.Method,
 		Tool:           to.tool,
@@ -188,7 +190,13 @@ func (r *Router) send(ctx context.Context, request *Request, to target) (reply j
 			call.Once = request.step.action(to)
 		}
 	}
+	if to.pool != nil {
+		defer request.followQueue()()
+	}
 	reply, err = r.onServer(ctx, request, to, func(ctx context.Context, conn *upstream.Server) (json.RawMessage, error) {
+		if to.pool != nil {
+			request.shown.Wait("")
+		}
 		if request.Ticket != nil {
 			return request.callForTask(ctx, conn, call)
 		}

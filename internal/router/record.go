@@ -128,6 +128,9 @@ type openRecord struct {
 // begin tells the observer of a command, and gives the request its id and the trace context for its server.
 func (r *Router) begin(request *Request) *openRecord {
 	request.ID = r.idPrefix + strconv.FormatUint(r.lastID.Add(1), 10)
+	if request.Method == takeoverMethod || !request.isPersons() && !request.peeks() {
+		r.show(request)
+	}
 	if r.opts.Observer == nil {
 		return nil
 	}
@@ -144,8 +147,7 @@ func (r *Router) begin(request *Request) *openRecord {
 		record.Asked = r.secrets.For("").Text(record.Asked)
 	}
 	record.Caller.Identity = r.podOf(request.Caller)
-	inForce := r.Policy()
-	record.contents = r.opts.Contents || inForce != nil && inForce.FullAudit
+	record.contents = r.auditsFully(r.Policy())
 	current := r.table.Load()
 	if agent, ok := current.file.Agent(request.Computer.Agent); ok {
 		record.Agent = agent.Name
@@ -158,6 +160,7 @@ func (r *Router) begin(request *Request) *openRecord {
 }
 
 func (r *Router) end(record *openRecord, request *Request, outcome Outcome) {
+	r.showEnd(request, &outcome)
 	if record == nil {
 		return
 	}
@@ -180,16 +183,18 @@ func (r *Router) end(record *openRecord, request *Request, outcome Outcome) {
 
 // recordUnsent puts on record a command that never entered the pipeline.
 func (r *Router) recordUnsent(request Request, outcome Outcome) {
+	if !request.isPersons() {
+		request.Computer.Owner = request.Caller.Owner()
+	}
 	r.end(r.begin(&request), &request, outcome)
 }
 
 // Refuse puts on record a batch that a door did not run, with such commands as it could read. Without
 // any, the request is only counted, and cause may be nil.
 func (r *Router) Refuse(batch Batch, reason Reason, cause error) {
-	if r.opts.Observer == nil {
-		return
+	if r.opts.Observer != nil {
+		r.opts.Observer.Refused(batch.Caller.Door, reason)
 	}
-	r.opts.Observer.Refused(batch.Caller.Door, reason)
 	for i := range batch.Commands {
 		r.recordUnsent(batch.request(i), Outcome{}.failed(reason, cause.Error()))
 	}

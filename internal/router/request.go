@@ -9,6 +9,7 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
+	"github.com/saucer-mcp/saucer/internal/router/activity"
 	"github.com/saucer-mcp/saucer/internal/router/policy"
 	"github.com/saucer-mcp/saucer/internal/router/upstream"
 )
@@ -55,6 +56,9 @@ type Request struct {
 	transfer *Transfer
 	// subscriber is set for a subscription.
 	subscriber *Subscriber
+	// shown is its place in the history, and contents are what that keeps of it, if anything.
+	shown    activity.Handle
+	contents *activity.Contents
 }
 
 // Outcome is what became of a Request.

@@ -17,6 +17,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 	"github.com/saucer-mcp/saucer/internal/mcp/redact"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
+	"github.com/saucer-mcp/saucer/internal/router/activity"
 	"github.com/saucer-mcp/saucer/internal/router/approvals"
 	"github.com/saucer-mcp/saucer/internal/router/leases"
 	"github.com/saucer-mcp/saucer/internal/router/policy"
@@ -63,6 +64,8 @@ type Options struct {
 	Policy *policy.Policy
 	// Console says that the router's only user holds the servers' credentials, and so has all Rights.
 	Console bool
+	// ConsoleUser is that user's name.
+	ConsoleUser string
 	// Approvals is where commands wait for a person. Without it, those that would are not sent.
 	Approvals *approvals.Desk
 	// Budget bounds the memory of the router and its doors.
@@ -110,6 +113,8 @@ type Router struct {
 
 	changed atomic.Pointer[chan struct{}]
 
+	history activity.History
+
 	tools  *toolMemory
 	ledger *ledger
 	leases *leases.Table
@@ -140,6 +145,7 @@ func New(file *mcpfile.File, opts Options) *Router {
 	r.changed.Store(new(make(chan struct{})))
 	r.table.Store(&table{file: &mcpfile.File{}})
 	r.policy.Store(opts.Policy)
+	r.followPolicy(func(p *policy.Policy) { r.history.Audit(r.auditsFully(p)) })
 	r.Apply(file)
 	r.workers.Go(r.followChanges)
 	return r

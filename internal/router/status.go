@@ -113,3 +113,18 @@ func (r *Router) Offers(name string) bool {
 func (r *Router) anyEntry(holds func(*mount) bool) bool {
 	return slices.ContainsFunc(r.table.Load().all, holds)
 }
+
+// FileErrorFor says why a file on disk is not in force, as far as a caller may know. problem may be nil.
+func FileErrorFor(caller Caller, problem func() error) string {
+	if problem == nil {
+		return ""
+	}
+	switch err := problem(); {
+	case err == nil:
+		return ""
+	case caller.Proof != "": // It can quote the policy.
+		return "a changed file is not in force: the router's log says why"
+	default:
+		return err.Error()
+	}
+}

@@ -115,7 +115,7 @@ func (open OpenDesks) newAnswerCommand(use string, optional int, answer *approva
 			}
 			defer command.desk.Client.Close()
 			if err := command.desk.Client.Answer(cmd.Context(), command.ID, *answer); err != nil {
-				return fmt.Errorf("%s %s: %w", cmd.Name(), visible(command.ID), err)
+				return fmt.Errorf("%s %s: %w", cmd.Name(), approvals.Visible(command.ID), err)
 			}
 			done := "denied"
 			if answer.Approve {

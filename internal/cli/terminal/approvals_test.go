@@ -14,6 +14,8 @@ import (
 // escaped spells UTF-16 units as JSON does.
 func escaped(units ...string) string { return `\u` + strings.Join(units, `\u`) }
 
+func showArguments(arguments json.RawMessage) string { return approvals.ShowJSON(arguments, "  ") }
+
 func raw(characters ...rune) string { return string(characters) }
 
 var _ = Describe("An approver", func() {

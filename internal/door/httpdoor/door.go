@@ -184,19 +184,12 @@ func (d *door) readyz(w http.ResponseWriter, r *http.Request) {
 }
 
 func (d *door) status(w http.ResponseWriter, r *http.Request) {
-	status := Status{Version: version.String(), Agents: d.router.StatusFor(router.CallerOf(router.HTTPDoor, r))}
+	caller := router.CallerOf(router.HTTPDoor, r)
+	status := Status{Version: version.String(), Agents: d.router.StatusFor(caller)}
 	if d.opts.AgentServer != nil {
 		status.AgentServer = new(d.opts.AgentServer())
 	}
-	if d.opts.FileProblem != nil {
-		if err := d.opts.FileProblem(); err != nil {
-			status.FileError = err.Error()
-		}
-		// It can quote the policy.
-		if who, _ := policy.IdentityIn(r.Context()); who.Proof != "" && status.FileError != "" {
-			status.FileError = "a changed file is not in force: the router's log says why"
-		}
-	}
+	status.FileError = router.FileErrorFor(caller, d.opts.FileProblem)
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(status)
 }

@@ -34,7 +34,12 @@ type Approval struct {
 
 	Since   time.Time `json:"since"`
 	Expires time.Time `json:"expires"`
+
+	Screen Screen `json:"-"`
 }
+
+// Screen is the holder by which an approver finds the screen that a command would act on.
+type Screen struct{ Lease, Owner, Computer string }
 
 // Answer is an approver's word.
 type Answer struct {

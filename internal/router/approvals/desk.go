@@ -35,6 +35,8 @@ type Desk struct {
 	mu sync.Mutex
 	// waiting is in the order of arrival.
 	waiting []*Ticket
+	// changed is nil while nobody follows the desk.
+	changed chan struct{}
 }
 
 // Question is a command for which someone asks.
@@ -83,6 +85,7 @@ func (d *Desk) Ask(q Question) (*Ticket, error) {
 	q.Expires = q.Since.Add(q.Timeout)
 	t := &Ticket{Question: q, desk: d, verdict: make(chan Verdict, 1)}
 	d.waiting = append(d.waiting, t)
+	d.announce()
 	return t, nil
 }
 
@@ -106,6 +109,24 @@ func (t *Ticket) Wait(ctx context.Context) (Verdict, error) {
 
 func (d *Desk) remove(gone *Ticket) {
 	d.waiting = slices.DeleteFunc(d.waiting, func(t *Ticket) bool { return t == gone })
+	d.announce()
+}
+
+// Changed returns a channel that is closed when the next question comes or goes.
+func (d *Desk) Changed() <-chan struct{} {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.changed == nil {
+		d.changed = make(chan struct{})
+	}
+	return d.changed
+}
+
+func (d *Desk) announce() {
+	if d.changed != nil {
+		close(d.changed)
+		d.changed = nil
+	}
 }
 
 // Len counts the commands that wait.
