@@ -31,7 +31,7 @@ func (d *door) batch(w http.ResponseWriter, r *http.Request) {
 	var asked struct {
 		IDs []string `json:"ids"`
 	}
-	if !readBody(r, &asked) || len(asked.IDs) == 0 || len(asked.IDs) > router.MaxCommands {
+	if !decodeBody(r, &asked) || len(asked.IDs) == 0 || len(asked.IDs) > router.MaxCommands {
 		detail := fmt.Sprintf(`a batch is saved with {"ids": ["…"]}, which names 1 to %d commands`, router.MaxCommands)
 		problem.Write(w, http.StatusBadRequest, detail)
 		return

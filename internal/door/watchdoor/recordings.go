@@ -15,8 +15,8 @@ import (
 // maxBodyBytes has room for the ids of the largest batch.
 const maxBodyBytes = 64 << 10
 
-// readBody reports whether the request's body is one JSON object without unknown fields.
-func readBody[Body any](r *http.Request, into *Body) bool {
+// decodeBody reports whether the request's body is one JSON object without unknown fields.
+func decodeBody[Body any](r *http.Request, into *Body) bool {
 	data, err := frame.Body(r.Body, r.ContentLength, maxBodyBytes)
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -30,7 +30,7 @@ func (d *door) record(w http.ResponseWriter, r *http.Request) {
 		Root  string `json:"root"`
 		Lease string `json:"lease"`
 	}
-	if !readBody(r, &asked) || asked.Agent == "" {
+	if !decodeBody(r, &asked) || asked.Agent == "" {
 		problem.Write(w, http.StatusBadRequest, `a recording is {"agent": "…"}, with "root" and "lease" where needed`)
 		return
 	}
