@@ -69,8 +69,7 @@ func (c computer) send(ctx context.Context, action func([]image.Point) error, po
 		}
 		places := make([]image.Point, len(points))
 		for i, p := range points {
-			// The pixel's centre.
-			places[i] = image.Pt((2*p.X+1)*pointer.X/(2*picture.X), (2*p.Y+1)*pointer.Y/(2*picture.Y))
+			places[i] = scaled(p, picture, pointer)
 		}
 		if err := action(places); err != nil {
 			return err
@@ -79,6 +78,11 @@ func (c computer) send(ctx context.Context, action func([]image.Point) error, po
 		return nil
 	})
 	return gui.Doubt(doubt), err
+}
+
+// scaled returns the pointer's place for the centre of a picture's pixel.
+func scaled(p, picture, pointer image.Point) image.Point {
+	return image.Pt((2*p.X+1)*pointer.X/(2*picture.X), (2*p.Y+1)*pointer.Y/(2*picture.Y))
 }
 
 // at moves the pointer to a point, and runs an action there.

@@ -20,8 +20,9 @@ type screenTools struct {
 	lastSize atomic.Pointer[image.Point]
 }
 
-func (s *Server) addScreenshot(d *device, from screen) {
+func (s *Server) addScreenshot(d *device, from screen, second viewer) {
 	s.screen = &screenTools{device: d, screen: from}
+	s.seat = &seat{server: s, viewer: second}
 	toolkit.Add(s.MCP, describe("take_screenshot", "Capture the screen.", true), s.screen.screenshot)
 }
 

@@ -37,6 +37,7 @@ type Server struct {
 	actions *semaphore.Weighted
 	input   *inputTools
 	screen  *screenTools
+	seat    *seat
 	stop    context.CancelFunc
 	watches sync.WaitGroup
 }
@@ -52,7 +53,7 @@ func Start(ctx context.Context, config *Config, secrets Secrets) *Server {
 	}
 	if c := config.Snapshot; c != nil {
 		camera := &snapshot.Camera{URL: c.URL, Authorization: secrets.SnapshotAuthorization}
-		s.addScreenshot(s.attach("snapshot "+c.host, camera), camera)
+		s.addScreenshot(s.attach("snapshot "+c.host, camera), camera, cameraViewer(*camera))
 	}
 	if c := config.VNC; c != nil && (config.HID == nil || config.Snapshot == nil) {
 		desktop := &vnc.Desktop{Address: c.Address, Unicode: c.Unicode, Login: vnc.Login{
@@ -64,7 +65,7 @@ func Start(ctx context.Context, config *Config, secrets Secrets) *Server {
 			s.addInput(d, desktop)
 		}
 		if config.Snapshot == nil {
-			s.addScreenshot(d, desktop)
+			s.addScreenshot(d, desktop, vncViewer(*desktop))
 		}
 	}
 	if config.Arm != nil {
@@ -126,6 +127,9 @@ func (s *Server) Check(ctx context.Context) error {
 // or the cancellation, of the last call.
 func (s *Server) Close() {
 	s.stop()
+	if s.seat != nil {
+		s.seat.close()
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), restTime)
 	defer cancel()
 	for _, d := range s.devices {

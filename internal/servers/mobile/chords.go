@@ -73,12 +73,19 @@ func (v visit) pressChords(ctx context.Context, chords []gui.Chord) (gui.Doubt, 
 	return "", nil
 }
 
-func (v visit) checkCombinations(ctx context.Context) error {
+// sdk is the device's API level, or 0 if it tells none.
+func (v visit) sdk(ctx context.Context) (int, error) {
 	output, err := v.run(ctx, "getprop", "ro.build.version.sdk")
+	level, _ := strconv.Atoi(strings.TrimSpace(output))
+	return level, err
+}
+
+func (v visit) checkCombinations(ctx context.Context) error {
+	sdk, err := v.sdk(ctx)
 	if err != nil {
 		return err
 	}
-	if sdk, _ := strconv.Atoi(strings.TrimSpace(output)); sdk < combinationSDK {
+	if sdk < combinationSDK {
 		return fmt.Errorf("keys can be held together from Android 13 on, and this device has API level %d, "+
 			"so nothing was pressed: press single keys", sdk)
 	}

@@ -24,6 +24,9 @@ type display struct {
 // activeDisplay is the screen that is lit, and among equals display 0. Most foldables move display 0 from panel to
 // panel; some have a cover screen with a number of its own.
 func (v visit) activeDisplay(ctx context.Context) (display, error) {
+	if v.display != nil {
+		return *v.display, nil
+	}
 	output, err := v.script(ctx, viewportsScript)
 	var chosen display
 	best := 0

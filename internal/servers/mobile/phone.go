@@ -24,6 +24,8 @@ type phone struct {
 	apps     []string
 	// owed are the arguments of ime that would have given the owner's keyboard back, had they not failed.
 	owed [][]string
+	// touched is set while a person's finger may be on the screen.
+	touched bool
 }
 
 func (p *phone) takeTurn(ctx context.Context) error {
@@ -37,6 +39,8 @@ func (p *phone) takeTurn(ctx context.Context) error {
 type visit struct {
 	*phone
 	shell adb.Shell
+	// display, if set, is taken for the active one.
+	display *display
 }
 
 func inTurn[Args, Result any](p *phone, tool func(visit, context.Context, Args) (Result, error)) func(context.Context, Args) (Result, error) {
@@ -49,7 +53,12 @@ func inTurn[Args, Result any](p *phone, tool func(visit, context.Context, Args) 
 		if err != nil {
 			return none, err
 		}
-		return tool(visit{p, shell}, ctx, args)
+		v := visit{phone: p, shell: shell}
+		// The device may have been away when a person handed it back.
+		if err := v.cancelTouch(ctx); err != nil {
+			return none, err
+		}
+		return tool(v, ctx, args)
 	}
 }
 

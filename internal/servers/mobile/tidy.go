@@ -24,7 +24,7 @@ func (p *phone) tidy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return visit{p, shell}.restoreKeyboard(ctx)
+	return visit{phone: p, shell: shell}.restoreKeyboard(ctx)
 }
 
 func (v visit) restoreKeyboard(ctx context.Context) error {

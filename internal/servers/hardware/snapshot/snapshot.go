@@ -65,6 +65,16 @@ func (c *Camera) Screenshot(ctx context.Context) (image.Image, error) {
 	return picture, nil
 }
 
+// File fetches a picture as the device has encoded it, and tells its size.
+func (c *Camera) File(ctx context.Context) ([]byte, image.Point, error) {
+	data, err := c.fetch(ctx)
+	if err != nil {
+		return nil, image.Point{}, err
+	}
+	header, _, err := image.DecodeConfig(bytes.NewReader(data))
+	return data, image.Pt(header.Width, header.Height), err
+}
+
 func (c *Camera) fetch(ctx context.Context) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.URL, nil)
 	if err != nil {

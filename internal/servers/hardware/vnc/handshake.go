@@ -35,6 +35,7 @@ type session struct {
 	// frames counts the JPEGs. video is OpenBMC's last.
 	frames int
 	video  frame
+	mirror mirror
 
 	// What a probe has found.
 	lamps               byte

@@ -102,10 +102,18 @@ func (s *session) screenshot() *image.RGBA {
 // going is false once nothing more can be read from this connection.
 func (s *session) going() bool { return s.err == nil && !s.resized }
 
+// ask requests the screen's top left part, or what changes in it.
+func (s *session) ask(incremental bool, size image.Point) {
+	var flag byte
+	if incremental {
+		flag = 1
+	}
+	s.send(3, flag, 0, 0, 0, 0, byte(size.X>>8), byte(size.X), byte(size.Y>>8), byte(size.Y))
+}
+
 // request asks for the canvas's part of the screen, and reads until all of it has come.
 func (s *session) request(c *canvas) {
-	size := c.Rect.Max
-	s.send(3, 0, 0, 0, 0, 0, byte(size.X>>8), byte(size.X), byte(size.Y>>8), byte(size.Y))
+	s.ask(false, c.Rect.Max)
 	for painted := time.Now(); c.missing > 0 && s.going(); {
 		// Bells and empty updates must not keep a call, or the shutdown, waiting for ever.
 		if time.Since(painted) > 2*line.Patience {
@@ -120,8 +128,10 @@ func (s *session) request(c *canvas) {
 	}
 }
 
-func (s *session) message(c *canvas) {
-	switch kind := s.u8(); kind {
+// message reads one, and reports whether it was an update.
+func (s *session) message(c *canvas) bool {
+	kind := s.u8()
+	switch kind {
 	case 0:
 		s.u8()
 		for left := s.u16(); left > 0 && s.going(); left-- {
@@ -139,6 +149,7 @@ func (s *session) message(c *canvas) {
 	default:
 		s.garbled("the unknown message %d", kind)
 	}
+	return kind == 0
 }
 
 func (s *session) rectangle(c *canvas) {

@@ -72,6 +72,8 @@ func (p *Phone) play(args []string) reply {
 func (s *State) run(args []string, user, display string) reply {
 	line := strings.Join(args, " ")
 	switch {
+	case line == "getprop ro.build.version.sdk" && s.Shape == Old:
+		return reply{out: "28\n"}
 	case facts[line] != "":
 		return reply{out: facts[line]}
 	case line == "am get-current-user":
