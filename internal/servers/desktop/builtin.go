@@ -13,6 +13,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/servers/desktop/launch"
 	"github.com/saucer-mcp/saucer/internal/servers/desktop/virtual"
 	"github.com/saucer-mcp/saucer/internal/servers/gui"
+	"github.com/saucer-mcp/saucer/internal/servers/linux"
 	"github.com/saucer-mcp/saucer/internal/servers/toolkit"
 )
 
@@ -43,8 +44,23 @@ var Builtin = toolkit.Builtin{
 			}
 		}
 		shared.addLocalOffice(locals, credentials)
-		return locals
+		return equipped(locals, gui.NewStation(shared.Seat()))
 	},
+}
+
+// equipped returns the same local servers, with one station for them all.
+func equipped(plain toolkit.Locals, station *gui.Station) toolkit.Locals {
+	locals := toolkit.Locals{}
+	for namespace, start := range plain {
+		locals[namespace] = func(ctx context.Context, args []string) (*server.MCPServer, error) {
+			part, err := start(ctx, args)
+			if err == nil {
+				station.Equip(part)
+			}
+			return part, err
+		}
+	}
+	return locals
 }
 
 type serveCommand struct {
@@ -88,9 +104,14 @@ func (c *serveCommand) Prepare(place toolkit.Place) error {
 		return err
 	}
 	addPDFReader(&c.service, c.workspace, place)
+	station := gui.NewStation(desktop.Seat())
 	if c.shell {
-		return addShell(&c.service, c.workspace, place)
+		if err := addShell(&c.service, c.workspace, place); err != nil {
+			return err
+		}
+		station.AddShell(c.service.Parts[linux.Namespace])
 	}
+	station.EquipService(&c.service)
 	return nil
 }
 
