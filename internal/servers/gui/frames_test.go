@@ -74,6 +74,16 @@ var _ = Describe("Watching a screen", func() {
 		}
 	})
 
+	It("keeps dense marks sharp, where JPEG would save nothing", func() {
+		pixels, random := image.NewGray(image.Rect(0, 0, 1920, 1200)), rand.New(rand.NewPCG(1, 2))
+		for i := range pixels.Pix {
+			pixels.Pix[i] = 0xff * byte(random.IntN(2))
+		}
+		got, err := new(encoder).encode(Frame{Pixels: pixels})
+		Expect(got.mediaType, err).To(Equal("image/png"))
+		Expect(len(got.file)).To(BeNumerically(">", maxLossless))
+	})
+
 	It("passes a device's own file on, unless it is a large PNG or no picture", func() {
 		var e encoder
 		small, _ := PNG(photo(64, 48))

@@ -24,6 +24,21 @@ func bandJPEG(pixels *image.RGBA, index int) []byte {
 	area := pixels.Rect
 	area.Min.Y += index * bandRows
 	area.Max.Y = min(area.Min.Y+bandRows, area.Max.Y)
+	return areaJPEG(pixels, area)
+}
+
+// estimateJPEG returns about the size of a picture's JPEG, from a sixteenth of its rows.
+func estimateJPEG(pixels *image.RGBA) (size int) {
+	const share = 16
+	area := pixels.Rect
+	for area.Min.Y += share * unitPixels / 4; area.Min.Y < pixels.Rect.Max.Y; area.Min.Y += share * unitPixels {
+		area.Max.Y = area.Min.Y + unitPixels
+		size += share * len(areaJPEG(pixels, area))
+	}
+	return size
+}
+
+func areaJPEG(pixels *image.RGBA, area image.Rectangle) []byte {
 	var file bytes.Buffer
 	// A Buffer takes everything, and maxSide is below what the encoder refuses.
 	_ = jpeg.Encode(&file, pixels.SubImage(area), &jpeg.Options{Quality: jpegQuality})

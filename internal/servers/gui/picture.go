@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxLossless is the size from which a frame is sent as JPEG. Screens of windows and text stay below it, and sharp.
+	// maxLossless is the size up to which a frame is always sent as PNG, which keeps text sharp.
 	maxLossless = 700_000
 	// maxSide is above that of any screen.
 	maxSide = 16384
@@ -102,13 +102,18 @@ func (e *encoder) compress(tag string, pixels *image.RGBA, sums []uint64) (pictu
 	if tag == e.last.tag {
 		return e.last, nil
 	}
-	if estimatePNG(pixels) <= maxLossless {
+	// Dense text is no smaller as JPEG.
+	limit, estimate := maxLossless, estimatePNG(pixels)
+	if estimate > limit {
+		limit = max(limit, estimateJPEG(pixels)*3/2)
+	}
+	if estimate <= limit {
 		file, err := PNG(pixels)
 		if err != nil {
 			return picture{}, err
 		}
 		// The estimate has seen only some rows.
-		if len(file) <= maxLossless*5/4 {
+		if len(file) <= limit*5/4 {
 			*e = encoder{last: picture{tag, "image/png", file}}
 			return e.last, nil
 		}

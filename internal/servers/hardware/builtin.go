@@ -74,5 +74,9 @@ func (c *serveCommand) Run(ctx context.Context, serve toolkit.ServeFunc) error {
 	})
 	defer s.Close()
 	parts := toolkit.Parts{gui.ScreenExecutor: s.Screen}
-	return serve(ctx, toolkit.Service{All: s.MCP, Parts: parts, Device: s.Check, Tidy: s.Tidy})
+	service := toolkit.Service{All: s.MCP, Parts: parts, Device: s.Check, Tidy: s.Tidy}
+	if seat := s.Seat(); seat != nil {
+		gui.NewStation(seat).EquipService(&service)
+	}
+	return serve(ctx, service)
 }

@@ -149,10 +149,13 @@ var _ = Describe("execute_command", func() {
 
 var _ = DescribeTable("The handshake says where state lives, and offers transfers", func(access Access, want string) {
 	var hello struct {
-		Capabilities struct{ Experimental json.RawMessage }
+		Capabilities struct{ Experimental map[string]json.RawMessage }
 	}
 	Expect(json.Unmarshal(start(Options{Access: access}).hello, &hello)).To(Succeed())
-	Expect(hello.Capabilities.Experimental).To(MatchJSON(`{"dev.saucer/files":{},"dev.saucer/state":{"scope":"` + want + `"}}`))
+	declared := hello.Capabilities.Experimental
+	Expect(declared["dev.saucer/files"]).To(MatchJSON(`{}`))
+	Expect(declared["dev.saucer/state"]).To(MatchJSON(`{"scope":"` + want + `"}`))
+	Expect(strings.Contains(string(declared["dev.saucer/watch"]), `"jobs":true`)).To(Equal(access == Shell))
 }, Entry(nil, ReadOnly, "none"), Entry(nil, Shell, "server"))
 
 var _ = Describe("get_system_info", func() {

@@ -46,7 +46,9 @@ func New(device *adb.Device) toolkit.Service {
 	parts := toolkit.Parts{DataCollector: data, ActionExecutor: actions}
 	parts[gui.ScreenExecutor] = gui.NewScreenExecutor(touchScreen{p})
 	all := parts.Joined("saucer-mobile", instructions)
-	return toolkit.Service{All: all, Parts: parts, Device: device.Check, Tidy: p.tidy}
+	service := toolkit.Service{All: all, Parts: parts, Device: device.Check, Tidy: p.tidy}
+	gui.NewStation(p.seat()).EquipService(&service)
+	return service
 }
 
 // result holds the keys of all of UFO's results that are objects. Each tool fills its own.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/listener/token"
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 	"github.com/saucer-mcp/saucer/internal/servers/toolkit"
 )
 
@@ -80,6 +81,15 @@ var _ = Describe("The key as an argument", func() {
 		Expect(http.DefaultClient.Do(request)).To(HaveHTTPStatus(http.StatusUnauthorized))
 		request.Header.Set("Authorization", "Bearer "+key)
 		Expect(http.DefaultClient.Do(request)).To(HaveHTTPStatus(http.StatusCreated))
+	})
+
+	It("is no way to watch, which needs the bearer token", func() {
+		caller := from("127.0.0.1")
+		caller.host = "localhost"
+		caller.header.Set(watch.Header, string(watch.Jobs))
+		caller.answers("/mcp", "", http.StatusUnauthorized, "")
+		caller.header.Set("Authorization", "Bearer "+key)
+		caller.answers("/mcp", "", http.StatusNotImplemented, "does not offer")
 	})
 
 	DescribeTable("serves a caller on loopback", func(peer, host string) {
