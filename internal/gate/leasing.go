@@ -177,6 +177,10 @@ func (l *leased) admit(next http.Handler) http.Handler {
 			next.ServeHTTP(whileUnused{w, l}, r)
 			return
 		}
+		if l.glancesAtDevice(r) {
+			l.glance(w, r, next)
+			return
+		}
 		done, err := l.begin(r, cancel)
 		ended, gone := errors.AsType[*tenancy.EndedError](err)
 		switch {

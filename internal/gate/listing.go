@@ -28,7 +28,7 @@ func hasTicket(r *http.Request) bool { return r.Header[delivery.IDHeader] != nil
 // onlyLists reports whether a request is sure to change nothing on the server. It trusts no header.
 func onlyLists(r *http.Request) bool {
 	switch {
-	case isTransfer(r):
+	case isTransfer(r), isWatch(r):
 		return false
 	case r.Method == http.MethodPost:
 		method := methodOf(r)
@@ -68,6 +68,9 @@ func membersLike(object json.RawMessage, name string) (values []json.RawMessage)
 func holderActs(r *http.Request) bool {
 	if isTransfer(r) || r.Method != http.MethodPost {
 		return isTransfer(r)
+	}
+	if isWatch(r) {
+		return true // A person has taken over. To look is a GET.
 	}
 	method := r.Header.Get(mcp.HeaderMethod)
 	if method == "" {

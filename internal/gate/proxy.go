@@ -98,7 +98,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // cancellation, or the client's answer to the server. It leaves the body ready to be read.
 func continuesCall(r *http.Request) bool {
 	const maxMessageBytes = 4 << 20
-	if isTransfer(r) {
+	if isTransfer(r) || isWatch(r) {
 		return false
 	}
 	start, err := peek(r, maxMessageBytes)

@@ -17,7 +17,10 @@ var errUsed = errors.New("the pod's holder came while the server was listing")
 // showsContentTo reports whether a request with the server's token is for such a list, and may have it.
 func (l *leased) showsContentTo(r *http.Request) bool {
 	who := callerOf(r)
-	if who.lease != "" || who.ticketed || l.opts.Leasing.Reusable || r.Method != http.MethodPost || isTransfer(r) {
+	if who.lease != "" || who.ticketed || l.opts.Leasing.Reusable || r.Method != http.MethodPost {
+		return false
+	}
+	if isTransfer(r) || isWatch(r) {
 		return false
 	}
 	_, lists := lease.ContentListedBy(mcp.MCPMethod(methodOf(r)))

@@ -41,12 +41,13 @@ type LeaseStatus struct {
 
 func statusOf(listed lease.Listed, viewer string) LeaseStatus {
 	status := LeaseStatus{
-		Name: listed.Holder.Name, Pool: listed.Pool, State: "held", Computer: listed.Holder.Computer,
+		Pool: listed.Pool, State: "held", Computer: listed.Holder.Computer,
 		Server: listed.Server, Pod: listed.Pod, Since: listed.Since, Position: listed.Position, Why: listed.Why,
 	}
 	name, owner := lease.SplitName(listed.Holder.Name)
-	if owner == viewer {
-		status.Name = name
+	status.Name = name
+	if owner != viewer {
+		status.Name += "@" + owner // Also for the router's own token, or its lease would pass for the viewer's.
 	}
 	status.Caller = owner[:max(strings.LastIndex(owner, ":"), 0)]
 	switch {
@@ -84,7 +85,7 @@ func (r *Router) LeasesOf(ctx context.Context, caller Caller) ([]LeaseStatus, er
 
 func (r *Router) shownTo(caller Caller, pool leases.Pool, listed []lease.Listed) []LeaseStatus {
 	var shown []LeaseStatus
-	viewer, all := caller.Owner(), r.seesAll(caller.Owner())
+	viewer, all := caller.Owner(), r.RightsOf(caller).WatchAll
 	for _, l := range listed {
 		if all || r.sees(viewer, pool, l.Holder) {
 			shown = append(shown, statusOf(l, viewer))

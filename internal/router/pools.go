@@ -133,8 +133,7 @@ func (r *Router) holderOf(id Computer, pool *leases.Pool, reset bool) (holder le
 	}
 	if reset {
 		session = id.Session
-		holder.Computer = fmt.Sprintf("%.60s/%.60s/%.60s#%s",
-			id.Agent, id.Root, id.Process, id.short())
+		holder.Computer = id.label()
 	}
 	if session != "" && !pool.Shared {
 		holder.Pod = r.opts.Pod
@@ -149,6 +148,11 @@ func (r *Router) holderOf(id Computer, pool *leases.Pool, reset bool) (holder le
 const shortDigits = 16
 
 func short(text string) string { return statedir.Digest(text)[:shortDigits] }
+
+// label names a computer that has a lease or an instance of its own.
+func (id Computer) label() string {
+	return fmt.Sprintf("%.60s/%.60s/%.60s#%s", id.Agent, id.Root, id.Process, id.short())
+}
 
 func (id Computer) short() string {
 	return id.digest(id.Agent, id.Root, id.Process, id.Session)[:shortDigits]

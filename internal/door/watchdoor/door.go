@@ -35,6 +35,7 @@ func Routes(rt *router.Router, opts Options) map[string]http.Handler {
 	d := &door{router: rt, opts: opts}
 	routes := map[string]http.Handler{}
 	maps.Copy(routes, d.activityRoutes())
+	maps.Copy(routes, d.screenRoutes())
 	return routes
 }
 

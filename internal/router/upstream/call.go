@@ -17,6 +17,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcp/tasks"
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 	"github.com/saucer-mcp/saucer/internal/mcpfile/advice"
 )
 
@@ -54,6 +55,8 @@ type Call struct {
 
 	// run, if set, is the only one of the server's that may serve the call.
 	run string
+	// patience, if set, is the milliseconds for which it may wait for a person.
+	patience string
 }
 
 type timeoutError time.Duration
@@ -105,7 +108,8 @@ func (s *Server) try(ctx context.Context, call Call, began time.Time, patience *
 ) {
 	// Whoever has room for a reply must not wait for a server, whose calls may be waiting for that room.
 	budget.From(ctx).Settle()
-	conn, err = s.admit(ctx, patience, call.MaxConcurrency)
+	slot := slotRequest{limit: call.MaxConcurrency, reads: !call.mayWait()}
+	conn, err = s.admit(ctx, patience, slot, func(why string) { call.tellWaiting(why, began) })
 	if err != nil {
 		return nil, nil, false, err
 	}
@@ -125,6 +129,11 @@ func (s *Server) try(ctx context.Context, call Call, began time.Time, patience *
 		}
 	}
 
+	if call.mayWait() && s.State().Identity.Watch.Pointer != "" {
+		var done func()
+		call, done = s.expectPerson(ctx, call, began)
+		defer done()
+	}
 	ex, result, err := call.send(ctx, conn)
 	if stateful && ex.Sent() && (call.Once == nil || !call.Once.Repeated) {
 		s.continuity.note(conn, call.run)
@@ -149,13 +158,18 @@ func (call Call) send(ctx context.Context, conn *client.Conn) (*client.Exchange,
 // header is nil for a call that adds nothing to its request's.
 func (call Call) header() http.Header {
 	header := call.Client.Trace.header()
-	if call.run == "" {
-		return header
+	add := func(name, value string) {
+		if header == nil {
+			header = http.Header{}
+		}
+		header.Set(name, value)
 	}
-	if header == nil {
-		header = http.Header{}
+	if call.run != "" {
+		add(frame.RunHeader, call.run)
 	}
-	header.Set(frame.RunHeader, call.run)
+	if call.patience != "" && call.Transfer != nil {
+		add(watch.PatienceHeader, call.patience)
+	}
 	return header
 }
 
@@ -198,7 +212,7 @@ func (call Call) exchange(conn *client.Conn) *client.Exchange {
 }
 
 // admit waits for a working connection and a free slot, which the caller gives back.
-func (s *Server) admit(ctx context.Context, patience *grace, limit int) (*client.Conn, error) {
+func (s *Server) admit(ctx context.Context, patience *grace, slot slotRequest, tell func(string)) (*client.Conn, error) {
 	if ctx.Err() != nil {
 		return nil, notSent(ctx)
 	}
@@ -214,13 +228,13 @@ func (s *Server) admit(ctx context.Context, patience *grace, limit int) (*client
 		if err != nil {
 			return nil, err
 		}
-		if err := s.slots.take(ctx, limit); err != nil {
+		if err := s.slots.take(ctx, slot, tell); err != nil {
 			return nil, err
 		}
 		if state := s.State(); state.Phase == Ready && state.conn == conn && s.unwelcome() <= 0 {
 			return conn, nil
 		}
-		s.slots.giveBack(limit)
+		s.slots.giveBack(slot.limit)
 	}
 }
 

@@ -101,7 +101,7 @@ func Open(ctx context.Context, settings Settings, opts Options) *Server {
 		opts:        opts,
 		opened:      time.Now(),
 		left:        make(chan struct{}),
-		slots:       slots{running: map[int]int{}},
+		slots:       slots{running: map[int]int{}, parked: map[int]int{}},
 		credentials: client.CredentialsIn(opts.Secrets, settings.Entry),
 		wake:        make(chan struct{}, 1),
 		updated:     make(chan struct{}, 1),

@@ -61,7 +61,7 @@ func (s *Server) Subscribe(ctx context.Context, call Call, uri string, updated f
 }
 
 func (s *Server) admitSubscription(ctx context.Context, call Call, patience *grace) error {
-	conn, err := s.admit(ctx, patience, unlimited)
+	conn, err := s.admit(ctx, patience, slotRequest{limit: unlimited}, nil)
 	switch {
 	case err != nil:
 		return err
