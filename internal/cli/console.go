@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"os/user"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -82,7 +83,8 @@ func (t *target) watchOwn(ctx context.Context) (*httpdoor.ResumingClient, func()
 	}
 	audit := console.NewAudit(os.Stderr)
 	opts := t.routerOptions(ctx)
-	opts.Console, opts.AllLeases, opts.Observer = true, true, audit
+	opts.Console, opts.ConsoleUser = true, systemUser()
+	opts.AllLeases, opts.Observer = true, audit
 	rt := router.New(files.file, opts)
 
 	plan, stop := drain.After(ctx, 0)
@@ -95,4 +97,11 @@ func (t *target) watchOwn(ctx context.Context) (*httpdoor.ResumingClient, func()
 		audit.Close()
 		files.close()
 	}, nil
+}
+
+func systemUser() string {
+	if current, err := user.Current(); err == nil && current.Username != "" {
+		return current.Username
+	}
+	return cmp.Or(os.Getenv("USER"), "the console's user")
 }

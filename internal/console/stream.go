@@ -11,11 +11,10 @@ import (
 	"github.com/saucer-mcp/saucer/internal/door/httpdoor"
 	"github.com/saucer-mcp/saucer/internal/listener/problem"
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
-	"github.com/saucer-mcp/saucer/internal/router/approvals"
 )
 
-// maxEventBytes is a full desk of approvals, whose arguments come twice, the second time spelled out.
-const maxEventBytes = 4 * approvals.MaxWaiting * approvals.MaxArgumentBytes
+// maxEventBytes is well above the largest event of a router, which is its list of approvals.
+const maxEventBytes = 64 << 20
 
 var errStreamEnded = errors.New("the connection to the router has ended")
 

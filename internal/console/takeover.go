@@ -17,8 +17,12 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 )
 
-// lastInput is how long what a person did just before handing back gets to reach the device.
-const lastInput = 3 * time.Second
+const (
+	// lastInput is how long what a person did just before handing back gets to reach the device.
+	lastInput = 3 * time.Second
+	// inputPatience outlasts the minute that a router gives a phone to type a pasted text.
+	inputPatience = 75 * time.Second
+)
 
 // takeOver holds a takeover for as long as its page is there.
 func (s *server) takeOver(ctx context.Context, page *socket) {
@@ -132,7 +136,8 @@ type refusedInput struct {
 
 func (t *takeover) post(ctx context.Context, events []watch.Event) error {
 	body, _ := json.Marshal(watch.Burst{Events: events}) // Strings and whole numbers always encode.
-	resp, err := t.source.Client.Pass(ctx, httpdoor.Passage{Method: http.MethodPost, Route: t.inputRoute, Body: body})
+	post := httpdoor.Passage{Method: http.MethodPost, Route: t.inputRoute, Body: body, Silence: inputPatience}
+	resp, err := t.source.Client.Pass(ctx, post)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ import (
 type Passage struct {
 	Method, Route, Accept string
 	Body                  []byte
+	// Silence, if set, replaces the client's.
+	Silence time.Duration
 }
 
 // Pass sends a request once, or again after a 401 if the token has changed. It returns the response whatever its
@@ -21,7 +23,7 @@ type Passage struct {
 func (c *ResumingClient) Pass(ctx context.Context, p Passage) (*http.Response, error) {
 	what := call{method: p.Method, route: p.Route, body: p.Body}
 	what.header = http.Header{"Accept": {cmp.Or(p.Accept, jsonType)}}
-	plain, silence := c.plain(), cmp.Or(c.Silence, defaultSilence)
+	plain, silence := c.plain(), cmp.Or(p.Silence, c.Silence, defaultSilence)
 	resp, err := plain.open(ctx, what, silence)
 	if err != nil || resp.StatusCode != http.StatusUnauthorized || c.Reread == nil {
 		return resp, err
