@@ -20,7 +20,7 @@ type screenTools struct {
 	lastSize atomic.Pointer[image.Point]
 }
 
-func (s *Server) addScreenshot(d *device, from screen, second viewer) {
+func (s *Server) addScreenshot(d *device, from screen, second frameSource) {
 	s.screen = &screenTools{device: d, screen: from}
 	s.seat = &seat{server: s, viewer: second}
 	toolkit.Add(s.MCP, describe("take_screenshot", "Capture the screen.", true), s.screen.screenshot)

@@ -23,21 +23,21 @@ const (
 	shareFor = 5 * time.Minute
 )
 
-// viewer is a second connection to the screen, so that frames and actions do not wait for each other.
-type viewer struct {
+// frameSource is a second connection to the screen, so that frames and actions do not wait for each other.
+type frameSource struct {
 	driver
 	// frame also returns the picture's size.
 	frame func(context.Context) (gui.Frame, image.Point, error)
 }
 
-func vncViewer(desktop vnc.Desktop) viewer {
-	return viewer{&desktop, func(ctx context.Context) (gui.Frame, image.Point, error) {
+func vncViewer(desktop vnc.Desktop) frameSource {
+	return frameSource{&desktop, func(ctx context.Context) (gui.Frame, image.Point, error) {
 		return pixelsOf(desktop.Follow(ctx))
 	}}
 }
 
-func cameraViewer(camera snapshot.Camera) viewer {
-	return viewer{&camera, func(ctx context.Context) (gui.Frame, image.Point, error) {
+func cameraViewer(camera snapshot.Camera) frameSource {
+	return frameSource{&camera, func(ctx context.Context) (gui.Frame, image.Point, error) {
 		file, size, err := camera.File(ctx)
 		return gui.Frame{Encoded: file}, size, err
 	}}
@@ -45,7 +45,7 @@ func cameraViewer(camera snapshot.Camera) viewer {
 
 type seat struct {
 	server *Server
-	viewer viewer
+	viewer frameSource
 	// size is that of the last frame, in which the person finds points.
 	size atomic.Pointer[image.Point]
 
