@@ -18,9 +18,10 @@ import (
 // maxWaitingCalls bounds the calls of one request whose lines wait for its status. Earlier ones go without.
 const maxWaitingCalls = 256
 
-// audited writes a line for each tool call, transfer, resource read and prompt that no router has sent and recorded.
+// audited writes a line for each tool call, transfer, resource read, prompt and takeover that no router records.
 func audited(opts Options, next http.Handler) http.Handler {
 	lines := slog.NewJSONHandler(opts.Audit, &slog.HandlerOptions{ReplaceAttr: asRoutersWrite})
+	takeovers := &takeoverAudit{lines: lines}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		routed := opts.Audit == nil || isRouted(opts, r)
 		delete(r.Header, delivery.RouterHeader)
@@ -30,7 +31,9 @@ func audited(opts Options, next http.Handler) http.Handler {
 		}
 		v := &visit{ResponseWriter: w, lines: lines, address: r.RemoteAddr, began: time.Now()}
 		defer v.finish()
+		claimed := takeovers.follow(r)
 		next.ServeHTTP(v, v.follow(r))
+		claimed(v.status)
 	})
 }
 

@@ -3,6 +3,7 @@ package router
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -16,6 +17,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
 	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 	"github.com/saucer-mcp/saucer/internal/mcp/watch"
+	"github.com/saucer-mcp/saucer/internal/router/leases"
 )
 
 // The methods in the records of what a person does. Only a takeover has a duration.
@@ -118,19 +120,20 @@ func (s *Screens) Show(ctx context.Context, caller Caller, asked Sight, after st
 }
 
 // look runs a request that changes nothing.
-func (s *Screens) look(ctx context.Context, caller Caller, at sight, what watch.What, ask func(*client.Conn) error) error {
+func (s *Screens) look(
+	ctx context.Context, caller Caller, at sight, what watch.What, ask func(*client.Conn) error,
+) error {
 	for tries := 1; ; tries++ {
 		way, err := s.linkTo(ctx, at)
 		if err != nil {
 			return err
 		}
 		s.noteWatching(caller, at, way, what)
-		err = ask(way.conn)
-		explained := way.failed(at, err)
+		err = s.router.diagnose(ctx, at, way, ask(way.conn))
 		way.release()
 		// The holder may have a newer lease than that of a link which was kept.
-		if tries > 1 || !at.leaseIsOver(err) {
-			return explained
+		if tries > 1 || !errors.Is(err, leases.ErrNoPod) {
+			return at.explain(err)
 		}
 	}
 }

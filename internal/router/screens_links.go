@@ -79,9 +79,7 @@ func (r *Router) dialLink(ctx context.Context, at sight) (l link, err error) {
 		l.conn, err = at.conn.DialForWatching(ctx)
 		return l, at.explain(err)
 	}
-	command := leases.Command{Pool: *at.pool, Entry: at.Server, Holder: at.holder}
-	command.Pool.Broker = at.conn
-	id, entry, err := r.leases.Locate(ctx, command)
+	id, entry, err := r.locate(ctx, at)
 	if err != nil {
 		return l, at.explain(err)
 	}
@@ -121,18 +119,31 @@ func (r *Router) runningInstance(at sight) (found *upstream.Server, of *Computer
 	return found, of
 }
 
-// failed words the error of a request on a link. After one that is not the server's, the lease may be another.
-func (l link) failed(at sight, err error) error {
-	if _, refused := errors.AsType[*problem.Document](err); err != nil && !refused {
-		l.discard()
+// diagnose follows a request on a link. After an error that is not the server's, the link may lead to a pod that
+// has gone with its lease, and the error is then leases.ErrNoPod.
+func (r *Router) diagnose(ctx context.Context, at sight, l link, err error) error {
+	if _, refused := errors.AsType[*problem.Document](err); err == nil || refused || ctx.Err() != nil {
+		return err
 	}
-	return at.explain(err)
+	l.discard()
+	if at.pool == nil {
+		return err
+	}
+	away, turnedAway := errors.AsType[*client.TurnedAwayError](err)
+	if turnedAway && (away.Status == http.StatusGone || away.Status == http.StatusUnauthorized) {
+		return leases.ErrNoPod
+	}
+	id, _, unknown := r.locate(ctx, at)
+	if errors.Is(unknown, leases.ErrNoPod) || unknown == nil && id != l.lease {
+		return leases.ErrNoPod
+	}
+	return err
 }
 
-// leaseIsOver reports whether a pod's gate has said that the lease is not the one that it has.
-func (s sight) leaseIsOver(err error) bool {
-	away, ok := errors.AsType[*client.TurnedAwayError](err)
-	return ok && s.pool != nil && (away.Status == http.StatusGone || away.Status == http.StatusUnauthorized)
+func (r *Router) locate(ctx context.Context, at sight) (id string, entry mcpfile.Server, err error) {
+	command := leases.Command{Pool: *at.pool, Entry: at.Server, Holder: at.holder}
+	command.Pool.Broker = at.conn
+	return r.leases.Locate(ctx, command)
 }
 
 // explain turns an error on the way to a sight into what its caller is told, without credentials.
@@ -140,7 +151,7 @@ func (s sight) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	switch gone := errors.Is(err, leases.ErrNoPod) || s.leaseIsOver(err); {
+	switch gone := errors.Is(err, leases.ErrNoPod); {
 	case gone && s.pool.Shared:
 		return problemf(http.StatusConflict, "server %s is asleep: its next command wakes it", s.Namespace)
 	case gone:

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -11,15 +12,16 @@ import (
 	"github.com/saucer-mcp/saucer/internal/listener/problem"
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
 	"github.com/saucer-mcp/saucer/internal/mcp/watch"
+	"github.com/saucer-mcp/saucer/internal/router/activity"
+	"github.com/saucer-mcp/saucer/internal/router/leases"
 )
 
 const (
 	// renewEvery lets a few claims be lost within one term. Until the screen is the person's, it is readyEvery.
 	renewEvery, readyEvery = watch.Term / 6, 100 * time.Millisecond
-	// claimTimeout also bounds what a takeover adds to a shutdown.
-	claimTimeout = watch.Term / 3
-	// inputTimeout leaves a phone the time to type a pasted text.
-	inputTimeout = time.Minute
+	// claimTimeout leaves a server the time to wait for actions under way. releaseTimeout is what a takeover
+	// may add to a shutdown.
+	claimTimeout, releaseTimeout = watch.Term / 2, watch.Term / 3
 )
 
 // errHandedBack is the one end of a takeover that is no failure.
@@ -57,9 +59,10 @@ func (s *Screens) TakeOver(ctx context.Context, caller Caller, asked Sight) (*Ta
 	if err != nil {
 		return nil, err
 	}
+	person := cmp.Or(s.router.nameOf(caller), "someone at the console")
 	t := &Takeover{
 		ID: rand.Text(), screens: s, caller: caller, asked: asked, at: at,
-		claim: watch.Claim{ID: rand.Text(), Person: personOf(caller), Granted: at.rights.TakeOver},
+		claim: watch.Claim{ID: rand.Text(), Person: person, Granted: at.rights.TakeOver},
 		ready: make(chan struct{}), done: make(chan struct{}),
 	}
 	held, err := t.start(ctx)
@@ -73,31 +76,27 @@ func (s *Screens) TakeOver(ctx context.Context, caller Caller, asked Sight) (*Ta
 	return t, nil
 }
 
-// personOf is what agents are told, so it has nothing of a token.
-func personOf(caller Caller) string {
-	if caller.Proof == "" {
-		return "someone at the console"
-	}
-	return caller.Name
-}
-
 // start makes the first claim. Without an error, release must follow.
 func (t *Takeover) start(ctx context.Context) (held watch.Held, err error) {
 	for tries := 1; ; tries++ {
 		if t.way, err = t.screens.linkTo(ctx, t.at); err != nil {
 			return held, err
 		}
-		if held, err = t.send(ctx, t.claim); err == nil {
+		if held, err = t.hold(ctx); err == nil {
 			t.claim.Renew = true
 			return held, nil
 		}
-		explained := t.way.failed(t.at, err)
 		t.release() // The claim may have arrived.
 		// The holder may have a newer lease than that of a link which was kept.
-		if tries > 1 || !t.at.leaseIsOver(err) {
-			return held, explained
+		if tries > 1 || !errors.Is(err, leases.ErrNoPod) {
+			return held, t.at.explain(err)
 		}
 	}
+}
+
+func (t *Takeover) hold(ctx context.Context) (watch.Held, error) {
+	held, err := t.send(ctx, t.claim)
+	return held, t.screens.router.diagnose(ctx, t.at, t.way, err)
 }
 
 func (t *Takeover) send(ctx context.Context, claim watch.Claim) (watch.Held, error) {
@@ -110,7 +109,9 @@ func (t *Takeover) send(ctx context.Context, claim watch.Claim) (watch.Held, err
 func (t *Takeover) release() {
 	claim := t.claim
 	claim.Release = true
-	_, _ = t.send(context.Background(), claim) // Without it, the claim ends with its term.
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
+	defer cancel()
+	_, _ = t.send(ctx, claim) // Without it, the claim ends with its term.
 	t.way.release()
 }
 
@@ -120,6 +121,9 @@ func (t *Takeover) run(ctx context.Context, held watch.Held) {
 	r.recordUnsent(t.at.request(t.caller, MethodTakeoverStart), t.at.outcome())
 	request := t.at.request(t.caller, MethodTakeover)
 	record := r.begin(&request)
+	request.shown.Place(activity.Place{
+		Lease: t.at.computer.Lease, Computer: t.at.holder.Computer, Server: t.at.Namespace, Device: t.at.device(),
+	})
 	if t.way.instance != nil {
 		if computer := r.computers.Use(*t.way.instance); computer != nil {
 			defer computer.Release()
@@ -164,10 +168,10 @@ func (t *Takeover) keep(ctx context.Context, held watch.Held) error {
 		}
 		began := time.Now()
 		var err error
-		if held, err = t.send(ctx, t.claim); err == nil {
+		if held, err = t.hold(ctx); err == nil {
 			renewed = began
-		} else if ctx.Err() == nil && (t.isFinal(err) || time.Since(renewed) > watch.Term) {
-			return t.way.failed(t.at, err)
+		} else if ctx.Err() == nil && (isFinal(err) || time.Since(renewed) > watch.Term) {
+			return t.at.explain(err)
 		}
 	}
 }
@@ -208,25 +212,7 @@ func (t *Takeover) allowed(ctx context.Context) error {
 }
 
 // isFinal tells a claim that was refused from one that was lost on its way.
-func (t *Takeover) isFinal(err error) bool {
+func isFinal(err error) bool {
 	refusal, refused := errors.AsType[*problem.Document](err)
-	return t.at.leaseIsOver(err) || refused && refusal.Status < http.StatusInternalServerError
-}
-
-// Input sends a person's events to the screen that the caller has taken over. Nothing of them is kept.
-func (s *Screens) Input(ctx context.Context, caller Caller, id string, events []watch.Event) error {
-	s.mu.Lock()
-	t := s.takeovers[id]
-	s.mu.Unlock()
-	if t == nil || t.caller.Owner() != caller.Owner() {
-		return problemf(http.StatusGone, "this caller has no such takeover at this router, or it has ended: take over again")
-	}
-	if err := t.allowed(ctx); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, inputTimeout)
-	defer cancel()
-	body, _ := json.Marshal(watch.Burst{ID: t.claim.ID, Events: events}) // Strings and numbers always encode.
-	_, err := client.ReadWatch[struct{}](ctx, t.way.conn, client.WatchRequest{What: watch.Input, Body: body})
-	return t.at.explain(err)
+	return errors.Is(err, leases.ErrNoPod) || refused && refusal.Status < http.StatusInternalServerError
 }

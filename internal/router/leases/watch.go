@@ -17,7 +17,7 @@ func (t *Table) Locate(ctx context.Context, command Command) (id string, entry m
 	switch known := t.podOf(command); {
 	case found.Grant != nil:
 		at = &pod{table: t, grant: *found.Grant.Trusting(command.Entry.CAFile)}
-	case known != nil && known.cause() == "":
+	case known != nil && known.cause() == "" && (err != nil || command.Pool.check(ctx, known.grant.ID) == ""):
 		at = known // The broker is away, or has yet to hear of it. Its gate knows whether it lasts.
 	case err != nil:
 		return "", entry, command.Pool.away(err)
