@@ -41,7 +41,7 @@ func (p *pass) check(
 		profile, v1alpha1.ConditionApproversKnown, "every approver is a caller",
 		v1alpha1.ReasonApproverUnknown, render.UnknownApprovers(profile), "unknown approver",
 		"only a caller can approve, so add these to spec.callers or correct them")
-	words += setCheckIf(len(profile.Spec.Rules)+len(profile.Spec.Callers) > 0,
+	words += setCheckIf(len(profile.Spec.Rules)+len(profile.Spec.Callers) > 0 || profile.Spec.Console != nil,
 		profile, v1alpha1.ConditionPolicyPlausible, "no caller or rule is known to miss its aim",
 		v1alpha1.ReasonPolicyWarning, append(render.PolicyWarnings(profile, targets), found.weakTokens...),
 		"policy warning", "these are valid, but probably not as meant")

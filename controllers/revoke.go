@@ -26,8 +26,8 @@ import (
 // revokeDelay is the time that a profile's own pass gets to put a whole edit in force, in one write.
 const revokeDelay = time.Second
 
-// revocations takes callers out of a profile's policy where its pass is late. That pass may wait for a broker, for
-// someone's webhook or behind a thousand others, so this has a queue of its own and asks only for Secrets.
+// revocations takes callers and their rights out of a profile's policy where its pass is late. That pass may wait for
+// a broker, for someone's webhook or behind a thousand others, so this has a queue of its own and asks only for Secrets.
 func (w watches) revocations() error {
 	later := func(h handler.EventHandler) handler.EventHandler {
 		return delaying(h, func() time.Duration { return revokeDelay })
@@ -78,7 +78,7 @@ func (c cluster) revoke(ctx context.Context, key client.ObjectKey) error {
 		}
 	}
 	narrowed := last.Narrowed(wanted)
-	if reflect.DeepEqual(narrowed.Callers, last.Callers) {
+	if reflect.DeepEqual(narrowed.Callers, last.Callers) && reflect.DeepEqual(narrowed.Console, last.Console) {
 		return found.failed
 	}
 	secret, err := storedSecretWith(profile, stored, narrowed)

@@ -67,6 +67,10 @@ type ComputerProfileSpec struct {
 	// +optional
 	Audit Audit `json:"audit,omitempty"`
 
+	// console says which callers may watch other callers' computers, and take over their screens.
+	// +optional
+	Console *Console `json:"console,omitempty"`
+
 	// router runs routers for the profile in pods of their own. Sidecars work with or without it.
 	// +optional
 	Router *Router `json:"router,omitempty"`

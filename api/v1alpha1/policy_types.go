@@ -138,3 +138,23 @@ type Audit string
 
 // AuditFull adds a command's arguments, result and error to its audit line.
 const AuditFull Audit = "Full"
+
+// Console names the callers who have more in the console than their tools and the rules give them.
+// A name that is not in callers gets nothing, and nor does the routers' own token.
+type Console struct {
+	// watch names the callers who see everybody's commands, screens and jobs.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9][A-Za-z0-9_.-]*$`
+	Watch []string `json:"watch,omitempty"`
+
+	// takeOver names the callers who also take the mouse and the keyboard of any screen. No rule sees their input.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9][A-Za-z0-9_.-]*$`
+	TakeOver []string `json:"takeOver,omitempty"`
+}

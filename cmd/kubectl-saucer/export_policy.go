@@ -7,7 +7,9 @@ import (
 
 	"github.com/saucer-mcp/saucer/api/v1alpha1"
 	"github.com/saucer-mcp/saucer/cmd/kubectl-saucer/internal/cluster"
+	"github.com/saucer-mcp/saucer/controllers/render"
 	"github.com/saucer-mcp/saucer/internal/cli/terminal"
+	"github.com/saucer-mcp/saucer/internal/router/policy"
 )
 
 // withPolicyFlag lets the export command print a profile's policy in place of its mcp.yaml.
@@ -40,6 +42,12 @@ func printPolicy(cmd *cobra.Command, flags *cluster.Flags, name string) error {
 	text, found := files[v1alpha1.PolicySecretKey]
 	if !found {
 		return fmt.Errorf("the Secret of ComputerProfile %s has no %s: upgrade the operator", name, v1alpha1.PolicySecretKey)
+	}
+	// The Secret spells the console's rights so that older sidecars skip them. A person gets the plain key.
+	if stored, err := render.ReadPolicy(files); err == nil && len(stored.Console.Watch)+len(stored.Console.TakeOver) > 0 {
+		if text, err = policy.Marshal(stored.File); err != nil {
+			return err
+		}
 	}
 	return terminal.Print(cmd, string(text))
 }

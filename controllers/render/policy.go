@@ -19,6 +19,9 @@ func RulesOf(profile *v1alpha1.ComputerProfile) policy.File {
 	if timeout := profile.Spec.ApprovalTimeout; timeout != nil {
 		file.ApprovalTimeout = timeout.Duration
 	}
+	if console := profile.Spec.Console; console != nil {
+		file.Console = policy.Console(*console)
+	}
 	for _, rule := range profile.Spec.Rules {
 		file.Rules = append(file.Rules, policy.Rule{
 			Name: rule.Name, When: rule.When, Action: policy.Action(rule.Action),
@@ -39,6 +42,9 @@ func CheckRules(profile *v1alpha1.ComputerProfile) error {
 }
 
 func describeFault(fault *policy.FieldError) string {
+	if fault.Key == policy.ConsoleKey {
+		return "spec." + fault.Message
+	}
 	place := fmt.Sprintf("spec.%s[%d]", fault.List, fault.Index)
 	if fault.Key != "" {
 		place += "." + fault.Key
@@ -55,7 +61,7 @@ func PolicyWarnings(profile *v1alpha1.ComputerProfile, targets map[string]Target
 	for _, declared := range profile.Spec.Callers {
 		file.Callers = append(file.Callers, CallerOf(declared))
 	}
-	if len(file.Rules)+len(file.Callers) == 0 {
+	if len(file.Rules)+len(file.Callers) == 0 && profile.Spec.Console == nil {
 		return nil
 	}
 	for _, warning := range policy.Review(file, compiler{profile, targets, false}.file(), allTools(profile, targets)) {

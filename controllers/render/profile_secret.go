@@ -31,7 +31,7 @@ func ProfileSecret(profile *v1alpha1.ComputerProfile, targets map[string]Target)
 func ProfileSecretWith(
 	profile *v1alpha1.ComputerProfile, targets map[string]Target, rules policy.File,
 ) (*corev1.Secret, error) {
-	text, err := policy.Marshal(rules)
+	text, err := policy.MarshalForAllRouters(rules)
 	if err != nil {
 		return nil, fmt.Errorf("correct the spec, since routers would refuse it: %w", err)
 	}
@@ -70,7 +70,7 @@ func ProfileSecretWith(
 func StoredSecretWith(
 	profile *v1alpha1.ComputerProfile, stored *corev1.Secret, rules policy.File,
 ) (*corev1.Secret, error) {
-	text, err := policy.Marshal(rules)
+	text, err := policy.MarshalForAllRouters(rules)
 	if err != nil {
 		return nil, fmt.Errorf("write the last good policy: %w", err)
 	}

@@ -31,6 +31,7 @@ func ReadSibling(name string, data []byte) (Value, error) {
 	if top == nil {
 		return Value{}, nil
 	}
+	mergeNewerKeys(top)
 	return Value{p, field{line: top.Line, column: top.Column, value: top}}, nil
 }
 

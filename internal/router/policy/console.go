@@ -39,11 +39,16 @@ func readConsole(value mcpfile.Value) Console {
 
 // within returns the rights that both give.
 func (c Console) within(other Console) (both Console) {
-	for _, name := range slices.Concat(c.TakeOver, c.Watch) {
+	for _, name := range c.Watch {
+		if slices.Contains(other.Watch, name) || slices.Contains(other.TakeOver, name) {
+			both.Watch = append(both.Watch, name)
+		}
+	}
+	for _, name := range c.TakeOver {
 		switch {
-		case slices.Contains(c.TakeOver, name) && slices.Contains(other.TakeOver, name):
+		case slices.Contains(other.TakeOver, name):
 			both.TakeOver = append(both.TakeOver, name)
-		case slices.Contains(other.TakeOver, name), slices.Contains(other.Watch, name):
+		case slices.Contains(other.Watch, name) && !slices.Contains(both.Watch, name):
 			both.Watch = append(both.Watch, name)
 		}
 	}

@@ -8,7 +8,13 @@ import (
 
 // Marshal writes a file that Parse reads back the same in any environment. Equal files give equal bytes. What
 // Parse would refuse is refused here, so that no router is handed a file that it cannot load.
-func Marshal(file File) ([]byte, error) {
+func Marshal(file File) ([]byte, error) { return marshal(file, false) }
+
+// MarshalForAllRouters is Marshal for a file that older routers read too. They have no console, so they can do
+// without its rights.
+func MarshalForAllRouters(file File) ([]byte, error) { return marshal(file, true) }
+
+func marshal(file File, forAllRouters bool) ([]byte, error) {
 	if fault := file.check(); fault != nil {
 		return nil, fault
 	}
@@ -20,6 +26,13 @@ func Marshal(file File) ([]byte, error) {
 	}
 	top.Word("audit", "Full", file.FullAudit)
 	top.Word("approvalTimeout", file.ApprovalTimeout.String(), file.ApprovalTimeout != 0)
+	if forAllRouters {
+		newer := mcpfile.NewDraft()
+		newer.Mapping(ConsoleKey, file.Console.draft())
+		top.ForNewerReaders("audit", newer)
+	} else {
+		top.Mapping(ConsoleKey, file.Console.draft())
+	}
 	if len(file.Rules) == 0 && !top.IsEmpty() {
 		// A running router lifts its rules only for this or "{}", which is shorter and so fits a fuller Secret.
 		top.EmptyList(RulesList)
@@ -81,6 +94,13 @@ func (c *Cluster) draft() mcpfile.Draft {
 	d.Text("issuer", c.Issuer)
 	d.Text("audience", c.Audience)
 	d.Text("keys", c.Keys)
+	return d
+}
+
+func (c Console) draft() mcpfile.Draft {
+	d := mcpfile.NewDraft()
+	d.Texts("watch", c.Watch)
+	d.Texts("takeOver", c.TakeOver)
 	return d
 }
 

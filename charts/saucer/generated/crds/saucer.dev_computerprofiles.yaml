@@ -812,6 +812,31 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              console:
+                description: console says which callers may watch other callers' computers,
+                  and take over their screens.
+                properties:
+                  takeOver:
+                    description: takeOver names the callers who also take the mouse
+                      and the keyboard of any screen. No rule sees their input.
+                    items:
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: set
+                  watch:
+                    description: watch names the callers who see everybody's commands,
+                      screens and jobs.
+                    items:
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
               network:
                 description: network has the operator write NetworkPolicies for the
                   profile's routers and labelled pods.
