@@ -37,13 +37,17 @@ out where only one has a rule that asks.`
 	cmd.Example = `  kubectl saucer approvals lab --caller alice
   kubectl saucer approvals approve lab k4tq2m7xw3ze5r6a --service-account ops/on-call
   kubectl saucer approvals deny lab k4tq2m7xw3ze5r6a --caller alice --reason "not on a Friday"`
+	addCallerFlags(cmd, &opts, "ask only the pod of this `name`")
+	return cmd
+}
 
+// addCallerFlags defines the flags that choose a caller's token, and the pods that get it.
+func addCallerFlags(cmd *cobra.Command, opts *approving.Options, podUsage string) {
 	shared := cmd.PersistentFlags()
 	shared.StringVar(&opts.Caller, "caller", "", "use the token in the tokenSecretRef of the caller of this `name`")
 	shared.StringVar(&opts.ServiceAccount, "service-account", "", "request a token of this ServiceAccount, as `[namespace/]name`")
-	shared.StringVar(&opts.File, "token-file", "", "`file` that holds the approver's token")
-	shared.StringVar(&opts.Pod, "pod", "", "ask only the pod of this `name`")
+	shared.StringVar(&opts.File, "token-file", "", "`file` that holds the caller's token")
+	shared.StringVar(&opts.Pod, "pod", "", podUsage)
 	shared.StringArrayVar(&opts.Trusted, "trust-pod", nil, "ask the pod of this `name` though its containers could read the token")
 	cmd.MarkFlagsMutuallyExclusive("caller", "service-account", "token-file")
-	return cmd
 }

@@ -41,6 +41,7 @@ func main() {
 		newConnectCommand(flags),
 		newLeasesCommand(flags),
 		newApprovalsCommand(flags),
+		newConsoleCommand(flags),
 	)
 	os.Exit(terminal.Run(root))
 }

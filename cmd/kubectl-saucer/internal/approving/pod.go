@@ -18,8 +18,12 @@ import (
 	"github.com/saucer-mcp/saucer/controllers/sidecar"
 )
 
-var errNoRouter = errors.New("it has the profile's label, but no router of that profile: " +
-	"remove the label, or create the pod again")
+var (
+	errNoRouter = errors.New("it has the profile's label, but no router of that profile: " +
+		"remove the label, or create the pod again")
+	errOutdated   = errors.New("its router is too old to know callers: create the pod again")
+	errNotRunning = errors.New("its router does not run")
+)
 
 // listener is where a pod's router takes requests.
 type listener struct {
@@ -29,13 +33,18 @@ type listener struct {
 
 func canLabel(profile string) bool { return len(validation.IsValidLabelValue(profile)) == 0 }
 
-// routerIn returns nil for a pod in which no command can wait, and an error for one that must not get a token.
+// IsReplica reports whether a pod is one of those of a profile's spec.router.
+func IsReplica(pod *corev1.Pod, profile *v1alpha1.ComputerProfile) bool {
+	owner := metav1.GetControllerOf(pod)
+	return owner != nil && owner.Kind == "StatefulSet" && owner.Name == v1alpha1.RouterObjectName(profile.Name)
+}
+
+// routerIn returns nil for a pod whose router does not run, and an error for one that must not get a token.
 func routerIn(pod *corev1.Pod, profile *v1alpha1.ComputerProfile, trusted bool) (*listener, error) {
 	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return nil, nil
 	}
-	owner := metav1.GetControllerOf(pod)
-	isReplica := owner != nil && owner.Kind == "StatefulSet" && owner.Name == v1alpha1.RouterObjectName(profile.Name)
+	isReplica := IsReplica(pod, profile)
 	candidates := pod.Spec.Containers
 	if !isReplica {
 		candidates = slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool {
@@ -48,8 +57,11 @@ func routerIn(pod *corev1.Pod, profile *v1alpha1.ComputerProfile, trusted bool) 
 	}
 	router := &candidates[i]
 	state := statusOf(pod, router.Name)
-	if state.State.Running == nil || flagOf(router, "--policy") == "" {
+	if state.State.Running == nil {
 		return nil, nil
+	}
+	if flagOf(router, "--policy") == "" {
+		return nil, errOutdated
 	}
 	if !isReplica {
 		// While the router is down, any container of the pod can take its port.

@@ -24,6 +24,20 @@ type Credential struct {
 	ServiceAccount string
 }
 
+// IsSet reports whether any of the fields is.
+func (from Credential) IsSet() bool { return from != Credential{} }
+
+// Hold gets the token for a profile.
+func (from Credential) Hold(ctx context.Context, c *cluster.Cluster, profile *v1alpha1.ComputerProfile) (*Token, error) {
+	return HoldToken(ctx, func(ctx context.Context) (string, error) {
+		// The caller may have got another Secret since.
+		if now, err := c.Profile(ctx, profile.Name); err == nil && now.UID == profile.UID {
+			return from.token(ctx, c, now)
+		}
+		return from.token(ctx, c, profile)
+	})
+}
+
 func (from Credential) token(ctx context.Context, c *cluster.Cluster, profile *v1alpha1.ComputerProfile) (string, error) {
 	given := strings.TrimSpace(os.Getenv("SAUCER_TOKEN"))
 	switch {
@@ -66,15 +80,24 @@ func tokenOfAccount(ctx context.Context, c *cluster.Cluster, account, audience s
 	return c.NewToken(ctx, namespace, name, audience)
 }
 
-// heldToken is got again after a 401, so that a watch outlasts it.
-type heldToken struct {
+// Token is got again after a 401, so that a watch outlasts it.
+type Token struct {
 	get  func(context.Context) (string, error)
 	last atomic.Pointer[string]
 }
 
-func (t *heldToken) current() string { return *t.last.Load() }
+// HoldToken returns nil if the first call of get fails.
+func HoldToken(ctx context.Context, get func(context.Context) (string, error)) (*Token, error) {
+	held := &Token{get: get}
+	if _, err := held.renew(ctx); err != nil {
+		return nil, err
+	}
+	return held, nil
+}
 
-func (t *heldToken) renew(ctx context.Context) (string, error) {
+func (t *Token) current() string { return *t.last.Load() }
+
+func (t *Token) renew(ctx context.Context) (string, error) {
 	renewed, err := t.get(ctx)
 	if err == nil {
 		t.last.Store(&renewed)

@@ -61,7 +61,8 @@ func Connect(
 	defer following.Wait()
 	plan, stop := drain.After(ctx, drainTimeout)
 	defer stop()
-	following.Go(func() { a.follow(plan.Accepting, computer, rt) })
+	current := func(ctx context.Context) (setup, error) { return a.setupFor(ctx, computer) }
+	following.Go(func() { a.follow(plan.Accepting, rt, current, func(error) {}) })
 	return blameCaller(listing.ServeStdio(rt, plan, computer, in, out))
 }
 
@@ -136,15 +137,18 @@ func (a *access) setupFor(ctx context.Context, computer router.Computer) (setup,
 	return setup{file: &mcpfile.File{Agents: []mcpfile.Agent{agent}}}, nil
 }
 
-// follow asks again and again, where a watch would need the right to list Secrets.
-func (a *access) follow(ctx context.Context, computer router.Computer, rt *router.Router) {
+// follow asks again and again, where a watch would need the right to list Secrets. It reports each outcome.
+func (a *access) follow(
+	ctx context.Context, rt *router.Router, current func(context.Context) (setup, error), report func(error),
+) {
 	for failing := false; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(refreshEvery):
 		}
-		err := a.refresh(ctx, computer, rt)
+		err := a.refresh(ctx, rt, current)
+		report(err)
 		if err != nil && !failing && ctx.Err() == nil {
 			slog.Warn("cannot follow the profile, so its last state stays in force", "cause", err)
 		}
@@ -152,13 +156,13 @@ func (a *access) follow(ctx context.Context, computer router.Computer, rt *route
 	}
 }
 
-func (a *access) refresh(ctx context.Context, computer router.Computer, rt *router.Router) error {
+func (a *access) refresh(ctx context.Context, rt *router.Router, current func(context.Context) (setup, error)) error {
 	profile, err := a.cluster.Profile(ctx, a.profile.Name)
 	if err != nil {
 		return err
 	}
 	a.profile = profile
-	next, err := a.setupFor(ctx, computer)
+	next, err := current(ctx)
 	if err != nil {
 		return err
 	}

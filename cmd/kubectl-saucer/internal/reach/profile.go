@@ -77,15 +77,29 @@ func (a *access) routers() *forward.Target {
 	routers := render.RoutersOf(a.profile)
 	target := &forward.Target{Cluster: a.cluster, Service: routers.Service()}
 	target.Title = "spec.router of ComputerProfile " + a.profile.Name
-	for i := range ptr.Deref(a.profile.Spec.Router.Replicas, 1) {
-		target.Names = append(target.Names, fmt.Sprintf("%s-%d", routers.Name, i))
-	}
+	target.Names = RouterPods(a.profile)
 	return target
 }
 
-func (a *access) routerToken(ctx context.Context) (string, error) {
-	data, err := a.cluster.SecretOf(ctx, a.profile, v1alpha1.RouterTokenSecretName(a.profile.Name))
+// RouterPods returns the names that the pods of a profile's spec.router have.
+func RouterPods(profile *v1alpha1.ComputerProfile) (names []string) {
+	if profile.Spec.Router == nil {
+		return nil
+	}
+	for i := range ptr.Deref(profile.Spec.Router.Replicas, 1) {
+		names = append(names, fmt.Sprintf("%s-%d", render.RoutersOf(profile).Name, i))
+	}
+	return names
+}
+
+// RouterToken reads the token of those pods.
+func RouterToken(ctx context.Context, c *cluster.Cluster, profile *v1alpha1.ComputerProfile) (string, error) {
+	data, err := c.SecretOf(ctx, profile, v1alpha1.RouterTokenSecretName(profile.Name))
 	return strings.TrimSpace(string(data[v1alpha1.TokenSecretKey])), err
+}
+
+func (a *access) routerToken(ctx context.Context) (string, error) {
+	return RouterToken(ctx, a.cluster, a.profile)
 }
 
 func (a *access) routerClient(ctx context.Context) (*httpdoor.ResumingClient, error) {
@@ -102,13 +116,15 @@ func (a *access) routerClient(ctx context.Context) (*httpdoor.ResumingClient, er
 	return &httpdoor.ResumingClient{Client: plain, Reread: a.routerToken}, err
 }
 
-// newRouter logs nothing: what goes wrong with a server is in the result of the command that needed it.
+func (a *access) newRouter(s setup) *router.Router { return router.New(s.file, a.options(s)) }
+
+// options make a router log nothing: what goes wrong with a server is in the result of the command that needed it.
 // Whoever may read the profile's Secret may also ask the broker for all its leases.
-func (a *access) newRouter(s setup) *router.Router {
+func (a *access) options(s setup) router.Options {
 	quiet := slog.New(slog.DiscardHandler)
 	opts := router.Options{OnDemand: true, Log: quiet, Reach: a.reach, AllLeases: true, Policy: s.rules}
 	opts.LeaseDir = statedir.ForLeases(string(a.profile.UID))
-	return router.New(s.file, opts)
+	return opts
 }
 
 // Open returns a router for a profile, with the function that lets go of it.

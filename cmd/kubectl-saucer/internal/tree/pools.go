@@ -36,13 +36,17 @@ func farmCounts(profile *v1alpha1.ComputerProfile, farm render.Farm) string {
 	return fmt.Sprintf("%d free, %d held, %d away, %d waiting", s.Free, s.Held, s.Away, s.Waiting)
 }
 
+func anyDevice(farm render.Farm) string {
+	return "any device with " + cmp.Or(farm.Selector, "any labels")
+}
+
 // farmNode has the devices that an entry's selector matches below it.
 func farmNode(
 	profile *v1alpha1.ComputerProfile, entry v1alpha1.Entry, offer mcpfile.Offer, servers cluster.Servers,
 ) node {
 	farm := render.FarmOf(entry.ServerSelector)
 	members := farm.Among(servers.List())
-	name, choice := entryName(entry, offer), "any device with "+cmp.Or(farm.Selector, "any labels")
+	name, choice := entryName(entry, offer), anyDevice(farm)
 	var n node
 	if members.Unavailable != "" {
 		n.text = line(name, choice, "Unavailable: "+members.Unavailable)

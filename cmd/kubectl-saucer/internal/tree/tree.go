@@ -68,7 +68,7 @@ func leaf(profile *v1alpha1.ComputerProfile, entry v1alpha1.Entry, offer mcpfile
 	}
 	server, ref := servers[entry.ServerRef.Name], "mcpserver/"+entry.ServerRef.Name
 	if server == nil {
-		return node{text: line(name, ref, "Missing: create it, or correct serverRef")}
+		return node{text: line(name, ref, missing)}
 	}
 	verdict := readiness(server)
 	switch refusal := render.WhyNoReset(profile, entry, server); {
@@ -115,7 +115,10 @@ func unmatched(entry v1alpha1.Entry, offer mcpfile.Offer, server *v1alpha1.MCPSe
 	return nodes
 }
 
-const ready = "Ready"
+const (
+	ready   = "Ready"
+	missing = "Missing: create it, or correct serverRef"
+)
 
 func state(progress *v1alpha1.Progress, generation int64) string {
 	switch {
