@@ -41,12 +41,13 @@ var _ = Describe("A screen", func() {
 	}
 	local := func(started *atomic.Int32) router.Options {
 		station := gui.NewStation(m)
-		return router.Options{Locals: upstream.Locals{"desk": func(context.Context, upstream.Instance) (*server.MCPServer, error) {
+		open := func(context.Context, upstream.Instance) (*server.MCPServer, error) {
 			started.Add(1)
 			tools := m.tools()
 			station.Equip(tools)
 			return tools, nil
-		}}}
+		}
+		return router.Options{Locals: upstream.Locals{"desk": open}}
 	}
 
 	DescribeTable("is shown as it changes, and takes a person's input", func(keys func() string) {

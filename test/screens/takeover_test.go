@@ -20,7 +20,8 @@ import (
 )
 
 func waitingFor(tool string) OmegaMatcher {
-	return And(HaveField("Tool", tool), HaveField("State", activity.Waiting), HaveField("WaitingFor", ContainSubstring("pilot")))
+	return And(HaveField("Tool", tool), HaveField("State", activity.Waiting),
+		HaveField("WaitingFor", ContainSubstring("pilot")))
 }
 
 var _ = Describe("A takeover", func() {
@@ -80,7 +81,8 @@ var _ = Describe("A takeover", func() {
 		Eventually(pilot.records).Should(gbytes.Say(`"caller":"pilot".*"tool":"takeover","status":"success".*"duration_us"`))
 		Expect(pilot.recorded()).NotTo(ContainSubstring("hunter2"))
 		Expect(strings.Count(pilot.recorded(), `"msg":"command"`)).To(Equal(2))
-		Eventually(gateAudit).Should(gbytes.Say(`"takeover/start","person":"pilot"}\n.*"takeover","person":"pilot","duration_us"`))
+		Eventually(gateAudit).Should(gbytes.Say(`"takeover/start","person":"pilot"}`))
+		Eventually(gateAudit).Should(gbytes.Say(`"takeover","person":"pilot","duration_us"`))
 		Expect(strings.Count(string(gateAudit.Contents()), "\n")).To(Equal(2))
 		Expect(string(gateAudit.Contents())).NotTo(ContainSubstring("hunter2"))
 		Expect(pilot.typeInto(t, "late")).To(HaveField("Status", http.StatusGone))

@@ -212,7 +212,9 @@ func (call Call) exchange(conn *client.Conn) *client.Exchange {
 }
 
 // admit waits for a working connection and a free slot, which the caller gives back.
-func (s *Server) admit(ctx context.Context, patience *grace, slot slotRequest, tell func(string)) (*client.Conn, error) {
+func (s *Server) admit(
+	ctx context.Context, patience *grace, slot slotRequest, tell func(string),
+) (*client.Conn, error) {
 	if ctx.Err() != nil {
 		return nil, notSent(ctx)
 	}
