@@ -1,0 +1,104 @@
+// A live screen with the controls for taking it over.
+import { toolOf } from "./commands.js";
+import { h } from "./dom.js";
+import { focusSoon } from "./frame.js";
+import { icon } from "./icons.js";
+import { combination, keyboardFor, leaveKeys } from "./keyboard.js";
+import { line } from "./parts.js";
+import { passPointer } from "./pointer.js";
+import { Screen } from "./screen.js";
+import { count, since } from "./text.js";
+/** @import { Takeover } from "./takeover.js" */
+/** @import { Command } from "./types.js" */
+
+const phoneButtons = ["Back", "Home", "Recents"];
+const browserKeys = ["Ctrl+W", "Ctrl+T", "Ctrl+N", "Ctrl+V", "Alt+Tab", "Alt+F4", "Ctrl+Alt+Delete", "Meta"];
+
+/** @param {string} source @param {string} target @param {Takeover} takeover */
+export function screenPanel(source, target, takeover) {
+  const screen = new Screen(source, target);
+  const keyboard = keyboardFor(takeover);
+  passPointer(screen.canvas, takeover, keyboard);
+  /** The frames name the person for a moment after they have handed back. */
+  let heldUntil = 0;
+
+  /** @param {Command[]} commands @returns {[string, string, string]} Who has control, in a word and in two lines. */
+  function control(commands) {
+    const waiting = commands.filter(({ state, waiting_for }) => state === "waiting" && !/approv/.test(waiting_for ?? ""));
+    const queue = waiting.length > 0
+      ? `${count(waiting.length, "action")} waiting: ${waiting.slice(0, 5).map(toolOf).join(", ")}`
+      : "The agent's actions wait meanwhile";
+    if (takeover.state !== "off") heldUntil = Date.now() + 1500;
+    if (takeover.state === "held") return ["you", `You have control · ${since(takeover.started)}`, queue];
+    if (takeover.state === "asking") return ["asking", "Taking over…", "Actions that are under way end first"];
+    if (screen.takenBy && Date.now() > heldUntil) {
+      const began = commands.findLast((command) => command.takeover && command.state !== "done")?.started;
+      return ["other", `${screen.takenBy} has control${began ? ` · ${since(began)}` : ""}`, queue];
+    }
+    if (!screen.showing) return ["agent", "No picture", "You can take over once there is one"];
+    const hint = screen.pointer === "none" ? "This screen takes no input" : "You are watching";
+    return ["agent", "The agent has control", hint];
+  }
+
+  function keys() {
+    const phone = screen.pointer === "touch";
+    const buttons = (phone ? phoneButtons : browserKeys).map((label) => {
+      /** @param {{currentTarget: Element}} event */
+      const onclick = ({ currentTarget }) => {
+        takeover.send(...combination(label, phone));
+        currentTarget.closest("details")?.removeAttribute("open");
+        keyboard.focus();
+      };
+      return h("button", { "data-key": label, onclick }, label);
+    });
+    if (phone) return buttons;
+    return h("details.menu", { "data-menu": "keys" }, h("summary", {}, "Send keys"), h("div", {}, buttons));
+  }
+
+  function button() {
+    if (takeover.state === "off") {
+      const disabled = !screen.showing || screen.pointer === "none";
+      const onclick = () => takeover.begin(source, target);
+      return h("button.primary", { "data-action": "take-over", disabled, onclick }, icon("pointer"), "Take over");
+    }
+    const label = takeover.state === "held" ? "Hand back" : "Cancel";
+    return h("button.strong", { "data-action": "hand-back", onclick: () => takeover.handBack() }, label);
+  }
+
+  function alarm() {
+    if (!takeover.lost) return undefined;
+    const onclick = () => {
+      takeover.lost = undefined;
+      focusSoon("[data-action=take-over]");
+    };
+    return h("div.alarm", { role: "alert", tabindex: -1, "data-notice": "takeover-lost" }, icon("bad"),
+      h("div", {}, h("h2", {}, takeover.lost.title), h("p", {}, takeover.lost.why),
+        h("p", {}, "Your mouse and keys do not reach the screen, and the agent may act.")),
+      h("button", { onclick }, "Dismiss"));
+  }
+
+  /** @param {Command[]} commands */
+  function draw(commands) {
+    const [who, title, detail] = control(commands);
+    const held = takeover.state === "held";
+    const hint = [
+      h("span.typing", {}, "Keys go to the screen. ", h("kbd", {}, leaveKeys), " leaves it."),
+      h("span.not-typing", {}, "Click the screen, or Tab to it, to type."),
+    ];
+    return h("section.card.screen", { "aria-label": "Screen", "data-control": who },
+      h("header", {}, icon(who === "agent" ? "screen" : "pointer"),
+        h("div.stack", {}, h("h2", {}, line(title)), line(detail, ".quiet")),
+        h("div.end", {}, held && keys(), button())),
+      h("div.stage", {}, screen.draw(), held && keyboard, alarm()),
+      h("footer", {},
+        h("span.line.quiet", {}, held && hint),
+        h("span.line.bad", { role: "alert", title: takeover.refused }, takeover.refused),
+        screen.figures()));
+  }
+
+  function close() {
+    screen.close();
+    takeover.lose("The screen has moved, or its router has gone");
+  }
+  return { draw, close };
+}
