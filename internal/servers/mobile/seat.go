@@ -17,7 +17,7 @@ import (
 const (
 	// A capture's time goes mostly into the PNG, on one of the phone's cores, so up to maxOverlap run side by side
 	// to give a frame each framePeriod. Raw pixels, at 8 MB and more, would crowd actions out of USB or Wi-Fi.
-	maxOverlap  = 3
+	maxOverlap  = 4
 	framePeriod = 80 * time.Millisecond
 	// captureLife is how long a finished capture is worth showing.
 	captureLife = 250 * time.Millisecond

@@ -74,14 +74,18 @@ func (in *Input) HoldKey(sym keys.Sym, down bool) error {
 	return in.hold(xproto.KeyPress, byte(k.find(sym).code), down)
 }
 
-// hold passes over a repeat, since the X server repeats a held key by itself.
+// hold repeats a key as an X server does, with a release and a press. That of a virtual desktop repeats none itself.
 func (in *Input) hold(kind, detail byte, down bool) error {
 	undo := event{kind + 1, detail}
-	switch held := slices.Contains(in.releases, undo); {
-	case down && !held:
-		in.press(kind, detail)
-	case held && !down && in.err == nil:
+	if slices.Contains(in.releases, undo) {
 		in.release(undo)
+		if in.err != nil {
+			// The next connection owes it.
+			in.releases = append(in.releases, undo)
+		}
+	}
+	if down {
+		in.press(kind, detail)
 	}
 	return in.err
 }

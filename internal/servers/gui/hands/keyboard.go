@@ -82,6 +82,7 @@ func (k *keyboard) keyDown(ctx context.Context, event watch.Event) error {
 		// Windows reports a press of the left Ctrl before each of AltGr.
 		return k.keyUp(ctx, watch.Event{Code: "ControlLeft"})
 	case slices.Contains(silentKeys, event.Key):
+		k.loneAlt = false
 		return nil
 	case utf8.RuneCountInString(event.Key) > 1 && !isASCII(event.Key):
 		// One key of an Arabic or Indic layout gives several characters.
