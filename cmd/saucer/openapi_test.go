@@ -3,24 +3,30 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
+	"github.com/mark3labs/mcp-go/mcp"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/saucer-mcp/saucer/internal/door/httpdoor"
 	"github.com/saucer-mcp/saucer/internal/door/mcpdoor"
+	"github.com/saucer-mcp/saucer/internal/door/watchdoor"
 	"github.com/saucer-mcp/saucer/internal/listener/token"
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
 	"github.com/saucer-mcp/saucer/internal/mcp/mcptest"
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
+	"github.com/saucer-mcp/saucer/internal/servers/toolkit"
 )
 
 // described talks to a router, and holds each exchange against the description.
@@ -48,7 +54,7 @@ func loadDescription() *openapi3.T {
 
 var pathValues = map[string]string{
 	"agent": "Painter", "root": "attic", "key": "first", "namespace": "Disk", "path": "a.txt", "name": "run-7",
-	"id": "",
+	"id": "", "n": "0",
 }
 
 // send expects the description to allow the request, unless the router is to call it malformed.
@@ -57,7 +63,7 @@ func (d *described) send(status int, method, target, body string) *http.Response
 	path, _, _ := strings.Cut(target, "?")
 	target = strings.NewReplacer("{agent}", pathValues["agent"], "{root}", pathValues["root"], "{key}", pathValues["key"],
 		"{namespace}", pathValues["namespace"], "{path}", pathValues["path"], "{name}", pathValues["name"],
-		"{id}", pathValues["id"]).
+		"{id}", pathValues["id"], "{n}", pathValues["n"]).
 		Replace(target)
 	request, err := http.NewRequest(method, d.url+target, strings.NewReader(body))
 	Expect(err).NotTo(HaveOccurred())
@@ -105,9 +111,69 @@ func (d *described) expectEvent(events *frame.Reader, name, schema string) {
 	Expect(d.spec.Components.Schemas[schema].Value.VisitJSON(data)).To(Succeed())
 }
 
+// serveDesk starts a server with a screen that can be taken over, jobs, and a tool that returns a picture.
+func serveDesk() (url string) {
+	desk := toolkit.NewServer("desk", "")
+	desk.AddTool(mcp.NewTool("look"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return mcp.NewToolResultImage("", base64.StdEncoding.EncodeToString(smallPNG()), "image/png"), nil
+	})
+	offer := watch.Offer{Device: "desk", Screen: true, Pointer: watch.Mouse, Jobs: true}
+	toolkit.Shows(desk, offer, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch watch.What(r.Header.Get(watch.Header)) {
+		case watch.Screen:
+			w.Header().Set("Content-Type", "image/png")
+			w.Header().Set("ETag", `"1"`)
+			_, _ = w.Write(smallPNG())
+		case watch.Control:
+			toolkit.Answer(w, watch.Held{Ready: true})
+		case watch.Input:
+			w.WriteHeader(http.StatusNoContent)
+		case watch.Jobs:
+			toolkit.Answer(w, watch.JobList{Jobs: []watch.Job{{ID: "1", Command: "make", Running: true}}})
+		}
+	}))
+	ctx, stop := context.WithCancel(context.Background())
+	listener, err := toolkit.Listen(ctx, "127.0.0.1:0")
+	Expect(err).NotTo(HaveOccurred())
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = toolkit.Service{All: desk}.Serve(ctx, 0, listener) }) // It fails where it cuts a stream off.
+	DeferCleanup(serving.Wait)
+	DeferCleanup(stop)
+	return "http://" + listener.Addr().String() + "/mcp"
+}
+
+// watchDesk uses the console's routes, as a caller with both rights.
+func (d *described) watchDesk() {
+	pathValues["agent"], pathValues["namespace"] = "Operator", "Desk"
+	defer func() { pathValues["agent"], pathValues["namespace"] = "Painter", "Disk" }()
+	d.send(400, "POST", "/v1/recordings", `{}`)
+	d.send(200, "POST", "/v1/recordings", `{"agent":"Operator"}`)
+	events := frame.NewReader(d.send(200, "GET", "/v1/activity", "").Body, 1<<20)
+	d.expectEvent(events, "overview", "Overview")
+	d.expectEvent(events, "command", "Activity")
+	d.send(200, "POST", "/v1/execute", `{"agent_name":"Operator","commands":[{"tool_name":"look"}]}`)
+	pathValues["id"] = nextEvent(events, "command", `"images":1`, `"state":"done"`).Get("id").Str
+	d.send(200, "GET", "/v1/activity/{id}", "")
+	d.send(200, "GET", "/v1/activity/{id}/images/{n}", "")
+	d.send(200, "POST", "/v1/activity/batch", `{"ids":["`+pathValues["id"]+`"]}`)
+	d.send(422, "POST", "/v1/activity/batch", `{"ids":["other"]}`)
+
+	d.send(200, "GET", "/v1/screens/{agent}/{namespace}", "")
+	d.send(200, "GET", "/v1/jobs/{agent}/{namespace}", "")
+	takeover := d.send(200, "POST", "/v1/takeovers/{agent}/{namespace}", "")
+	defer takeover.Body.Close()
+	pathValues["id"] = nextEvent(frame.NewReader(takeover.Body, 1<<20), "taken").Get("id").Str
+	d.send(204, "POST", "/v1/takeovers/{id}", `{"events":[{"type":"move","x":1,"y":1}]}`)
+	d.send(410, "GET", "/v1/activity/{id}", "")
+	nextEvent(events, "command", `"takeover":true`, `"caller":"staff"`, `"server":"Desk"`)
+}
+
 var _ = Describe("docs/reference/openapi.yaml", func() {
 	It("has every route, and no other", func() {
-		routes := httpdoor.Routes(nil, httpdoor.Options{Tokens: token.Fixed("right"), Routes: new(mcpdoor.Door).Routes(), Metrics: http.NotFoundHandler()})
+		routes := httpdoor.Routes(nil, httpdoor.Options{
+			Tokens: token.Fixed("right"), Metrics: http.NotFoundHandler(),
+			Routes: new(mcpdoor.Door).Routes(), Watch: watchdoor.Routes(nil, watchdoor.Options{}),
+		})
 		paths := map[string]bool{}
 		for pattern := range routes {
 			paths[strings.NewReplacer("/{$}", "", "...}", "}").Replace(pattern)] = true
@@ -135,7 +201,8 @@ var _ = Describe("docs/reference/openapi.yaml", func() {
 		_, runner := startPool()
 		file := w.file() + runner + "Empty:\nClerk: {default: {action: [" + disk + "]}}\nTwice: {default: {action: [" +
 			"{namespace: Missing, type: local}, {namespace: A, type: http, url: '" + w.URL + "'}, {namespace: B, type: http, url: '" + w.URL + "'}]}}"
-		callers := "callers:\n" + staffCaller + "- {name: ide, oidc: {issuer: 'http://127.0.0.1:1', audience: saucer}}\n"
+		file += "\nOperator: {default: {action: [{namespace: Desk, type: http, url: '" + serveDesk() + "'}]}}"
+		callers := "console: {takeOver: [staff]}\ncallers:\n" + staffCaller + "- {name: ide, oidc: {issuer: 'http://127.0.0.1:1', audience: saucer}}\n"
 		u.write("policy.yaml", callers)
 		_, d.url = u.with("SAUCER_TOKEN=right").startRouter(file, "--policy", "policy.yaml")
 		Eventually(func() int { return u.run("pod", "probe", d.url+"/readyz").Status }).Should(BeZero())
@@ -206,6 +273,9 @@ var _ = Describe("docs/reference/openapi.yaml", func() {
 
 		d.send(200, "GET", "/.well-known/oauth-protected-resource", "")
 		d.send(200, "GET", "/.well-known/oauth-protected-resource/{path}", "")
+		d.header.Set("Authorization", "Bearer the-long-token-of-staff")
+		d.watchDesk()
+		d.header.Set("Authorization", "Bearer right")
 		r := ruled{observed{url: d.url}}
 		u.write("policy.yaml", callers+ciCaller+"rules: [{when: 'true', action: Ask, approvers: [staff]}]")
 		Eventually(func() string { return r.ask("ci", "GET", "/v1/status", "") }).Should(HavePrefix("200"))
@@ -214,6 +284,8 @@ var _ = Describe("docs/reference/openapi.yaml", func() {
 		d.send(403, "POST", "/v1/approvals/{id}", `{"approve":true}`)
 		d.header.Set("Authorization", "Bearer the-long-token-of-staff")
 		d.send(200, "GET", "/v1/approvals", "")
+		watched := nextEvent(frame.NewReader(d.send(200, "GET", "/v1/activity", "").Body, 1<<20), "approvals", "arguments_text")
+		Expect(d.spec.Components.Schemas["WatchedApprovals"].Value.VisitJSON(watched.Value())).To(Succeed())
 		d.send(400, "POST", "/v1/approvals/{id}", `{}`)
 		d.send(204, "POST", "/v1/approvals/{id}", `{"approve":false,"reason":"not now"}`)
 		d.send(404, "POST", "/v1/approvals/{id}", `{"approve":true}`)

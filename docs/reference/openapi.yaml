@@ -211,6 +211,216 @@ paths:
         "401": {$ref: "#/components/responses/Problem"}
         "403": {$ref: "#/components/responses/Problem"}
         "404": {$ref: "#/components/responses/Problem"}
+  /v1/activity:
+    get:
+      operationId: followActivity
+      summary: Health, commands and approvals, as they change
+      description: >-
+        Without the right to watch, a caller sees only its own commands and leases. The stream ends when that right
+        changes, and at a shutdown. Like each stream below, it has a comment every 15 s.
+      responses:
+        "200":
+          description: >-
+            An `overview` (Overview), a `command` (Activity) for each in the history, `approvals` (WatchedApprovals) and
+            `synced`, and then each of the first three when it changes. `missed` has the `count` of commands that came
+            and went before a slow reader saw them.
+          content:
+            text/event-stream:
+              schema: {type: string}
+        "401": {$ref: "#/components/responses/Problem"}
+  /v1/activity/{id}:
+    parameters:
+      - {name: id, in: path, required: true, description: A command's., schema: {type: string}}
+    get:
+      operationId: commandContents
+      summary: A command's arguments and result
+      description: >-
+        They are kept while its computer is recorded, or under a full audit. Otherwise the answer is 410.
+      responses:
+        "200":
+          description: The contents, without credentials.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Contents"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "410": {$ref: "#/components/responses/Problem"}
+  /v1/activity/{id}/images/{n}:
+    parameters:
+      - {name: id, in: path, required: true, description: A command's., schema: {type: string}}
+      - {name: "n", in: path, required: true, schema: {type: integer, minimum: 0}}
+    get:
+      operationId: commandPicture
+      summary: A picture that a command returned
+      responses:
+        "200":
+          description: The picture, under the type of its bytes.
+          content:
+            image/png: {}
+            image/jpeg: {}
+            image/gif: {}
+            image/webp: {}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "410": {$ref: "#/components/responses/Problem"}
+  /v1/activity/batch:
+    post:
+      operationId: saveBatch
+      summary: Commands of the history, as a batch that runs them again
+      description: >-
+        422 names a command that cannot be in it, and says why.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Selection"}
+      responses:
+        "200":
+          description: The commands, in the order of `ids`.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Batch"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "422": {$ref: "#/components/responses/Problem"}
+  /v1/recordings:
+    post:
+      operationId: record
+      summary: Keep the contents of a computer's commands
+      description: >-
+        They are kept while the stream is open, and erased 10 s after the computer's last recording has ended.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Recording"}
+      responses:
+        "200":
+          description: >-
+            `recording` once it has begun, and `ended` with `why` if the caller loses its right.
+          content:
+            text/event-stream:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+  /v1/screens/{agent}/{namespace}:
+    parameters:
+      - $ref: "#/components/parameters/agent"
+      - $ref: "#/components/parameters/seenServer"
+      - $ref: "#/components/parameters/seenRoot"
+      - $ref: "#/components/parameters/seenLease"
+      - $ref: "#/components/parameters/seenComputer"
+    get:
+      operationId: screen
+      summary: A server's screen
+      description: >-
+        It takes no lease, and keeps none alive. 409 means that there is nothing to see now, and 501 that the server
+        has no screen or is too old.
+      parameters:
+        - {name: after, in: query, description: An ETag. The request waits up to a second for another picture., schema: {type: string}}
+      responses:
+        "200":
+          description: The screen as it is.
+          headers:
+            ETag: {schema: {type: string}}
+            Saucer-Pointer: {schema: {type: string, enum: [mouse, touch, none]}}
+            Saucer-Taken-By: {description: "Who has control, percent-escaped.", schema: {type: string}}
+          content:
+            image/png: {}
+            image/jpeg: {}
+        "304":
+          description: It has not changed.
+          headers:
+            ETag: {schema: {type: string}}
+            Saucer-Pointer: {schema: {type: string, enum: [mouse, touch, none]}}
+            Saucer-Taken-By: {description: "Who has control, percent-escaped.", schema: {type: string}}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "501": {$ref: "#/components/responses/Problem"}
+        "502": {$ref: "#/components/responses/Problem"}
+  /v1/takeovers/{agent}/{namespace}:
+    parameters:
+      - $ref: "#/components/parameters/agent"
+      - $ref: "#/components/parameters/seenServer"
+      - $ref: "#/components/parameters/seenRoot"
+      - $ref: "#/components/parameters/seenLease"
+      - $ref: "#/components/parameters/seenComputer"
+    post:
+      operationId: takeOver
+      summary: Take a screen's mouse and keyboard
+      description: >-
+        The agents' actions wait while the stream is open. 409 also means that another person has control.
+      responses:
+        "200":
+          description: >-
+            `taken`, with the takeover's `id`, once the actions under way have ended, and `ended` with `why`.
+          content:
+            text/event-stream:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "501": {$ref: "#/components/responses/Problem"}
+        "502": {$ref: "#/components/responses/Problem"}
+  /v1/takeovers/{id}:
+    parameters:
+      - {name: id, in: path, required: true, description: From the event `taken`., schema: {type: string}}
+    post:
+      operationId: sendInput
+      summary: Send a person's input
+      description: >-
+        Only for the caller who has the takeover. 410 means that it has ended, and 422 that the device cannot do this.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Input"}
+      responses:
+        "204": {description: The device has it.}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "410": {$ref: "#/components/responses/Problem"}
+        "413": {$ref: "#/components/responses/Problem"}
+        "422": {$ref: "#/components/responses/Problem"}
+        "501": {$ref: "#/components/responses/Problem"}
+        "502": {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{agent}/{namespace}:
+    parameters:
+      - $ref: "#/components/parameters/agent"
+      - $ref: "#/components/parameters/seenServer"
+      - $ref: "#/components/parameters/seenRoot"
+      - $ref: "#/components/parameters/seenLease"
+      - $ref: "#/components/parameters/seenComputer"
+    get:
+      operationId: jobs
+      summary: A Shell's jobs, or the output of one
+      parameters:
+        - {name: owner, in: query, description: "Whose jobs, for a caller with the right to watch.", schema: {type: string}}
+        - {name: job, in: query, description: Asks for this job's output. The request waits up to a second for more., schema: {type: string}}
+        - {name: cursor, in: query, description: That of the last answer. A negative one counts from the end., schema: {type: integer}}
+      responses:
+        "200":
+          description: The list, or with `job` the output.
+          content:
+            application/json:
+              schema:
+                oneOf: [{$ref: "#/components/schemas/Jobs"}, {$ref: "#/components/schemas/JobOutput"}]
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "501": {$ref: "#/components/responses/Problem"}
+        "502": {$ref: "#/components/responses/Problem"}
   /.well-known/oauth-protected-resource:
     get:
       operationId: loginMetadata
@@ -365,6 +575,10 @@ components:
       in: query
       description: Lists only `search_tools` and `call_tool`, which find and call the others. A session keeps what it was opened with.
       schema: {type: string, enum: [search]}
+    seenServer: {name: namespace, in: path, required: true, schema: {type: string}}
+    seenRoot: {name: root, in: query, schema: {type: string}}
+    seenLease: {name: lease, in: query, description: As GET /v1/leases lists it to this caller., schema: {type: string}}
+    seenComputer: {name: computer, in: query, description: "Likewise, for an entry with `reset`.", schema: {type: string}}
     mcpSession: {name: Mcp-Session-Id, in: header, description: The session that `initialize` began., schema: {type: string}}
     instance: {name: Saucer-Instance, in: header, description: Gives a stateless client reset servers and leases of its own., schema: {type: string}}
   requestBodies:
@@ -553,6 +767,145 @@ components:
         may_answer: {type: boolean, description: False for the bearer's own command.}
         since: {type: string, format: date-time}
         expires: {type: string, format: date-time}
+        arguments_text: {type: string, description: "Only in /v1/activity: the arguments as `saucer approvals` prints them."}
+        watch_lease: {type: string, description: "Only there: the `lease` of its screen."}
+        watch_computer: {type: string, description: "Only there: the `computer` of its screen."}
+    WatchedApprovals:
+      type: object
+      required: [approvals]
+      properties:
+        approvals:
+          type: array
+          items: {$ref: "#/components/schemas/Approval"}
+        left_out: {type: integer, description: How many more did not fit into the event's 8 MiB of arguments.}
+    Overview:
+      type: object
+      required: [version, full_audit, you, agents, pools, leases]
+      properties:
+        version: {type: string}
+        file_error: {type: string}
+        profile: {type: string}
+        full_audit: {type: boolean}
+        you:
+          type: object
+          properties:
+            name: {type: string}
+            watch_all: {type: boolean}
+            take_over: {type: boolean}
+        agents:
+          type: array
+          items: {$ref: "#/components/schemas/Agent"}
+        pools:
+          type: array
+          items: {$ref: "#/components/schemas/Pool"}
+        leases:
+          type: array
+          items: {$ref: "#/components/schemas/Lease"}
+        leases_error: {type: string, description: Why leases may be missing.}
+    Pool:
+      type: object
+      required: [name, kind, free, held, starting, waiting, max]
+      properties:
+        name: {type: string}
+        kind: {type: string, enum: [pool, farm, sleeper]}
+        free: {type: integer}
+        held: {type: integer}
+        starting: {type: integer}
+        waiting: {type: integer}
+        max: {type: integer}
+        fault: {type: string}
+    Activity:
+      type: object
+      required: [id, seq, state, started, door, agent, root, tool, takeover, contents, images]
+      properties:
+        id: {type: string, description: The id in the command's audit line.}
+        seq: {type: integer, description: The order of its start.}
+        state: {type: string, enum: [running, waiting, done]}
+        waiting_for: {type: string, description: "An approval, a pod or a person."}
+        started: {type: string, format: date-time}
+        duration_ms: {type: number, description: 0 until it is done.}
+        caller: {type: string}
+        subject: {type: string}
+        pod: {type: string}
+        door: {type: string}
+        agent: {type: string}
+        root: {type: string}
+        process: {type: string}
+        lease: {type: string, description: As /v1/screens takes it.}
+        computer: {type: string, description: Likewise.}
+        server: {type: string}
+        device: {type: string}
+        tool: {type: string, description: "As the caller named it, or the method, or `takeover`."}
+        name: {type: string, description: "A resource's or a prompt's, while contents are kept."}
+        status: {type: string, enum: [success, failure, skipped]}
+        reason: {type: string}
+        rule: {type: string}
+        approver: {type: string}
+        takeover: {type: boolean}
+        contents: {type: boolean, description: True while they are kept.}
+        images: {type: integer, description: How many of its pictures are kept.}
+    Contents:
+      type: object
+      required: [arguments_text, result_text, error, cut]
+      properties:
+        arguments_text: {type: string}
+        result_text: {type: string, description: It has a note in the place of each picture.}
+        error: {type: string}
+        cut: {type: boolean, description: "A part was too large, or pictures have made room for newer ones."}
+    Selection:
+      type: object
+      required: [ids]
+      properties:
+        ids: {type: array, minItems: 1, maxItems: 1000, items: {type: string}}
+    Recording:
+      type: object
+      required: [agent]
+      properties:
+        agent: {type: string}
+        root: {type: string}
+        lease: {type: string, description: "As on the commands. Without it, those without a lease are recorded."}
+    Input:
+      type: object
+      required: [events]
+      properties:
+        events:
+          type: array
+          items:
+            type: object
+            required: [type]
+            properties:
+              type: {type: string, enum: [move, down, up, wheel, keydown, keyup, text, allup]}
+              x: {type: integer, description: In pixels of the picture.}
+              "y": {type: integer}
+              button: {type: string, enum: [left, middle, right]}
+              dx: {type: integer, description: A wheel's notches.}
+              dy: {type: integer}
+              key: {type: string, description: "As in a browser's KeyboardEvent, or a phone's `Back`, `Home` or `Recents`."}
+              code: {type: string}
+              text: {type: string}
+    Jobs:
+      type: object
+      required: [jobs]
+      properties:
+        jobs:
+          type: array
+          items:
+            type: object
+            properties:
+              job_id: {type: string}
+              command: {type: string}
+              started: {type: string, format: date-time}
+              running: {type: boolean}
+              exit_code: {type: integer, nullable: true}
+    JobOutput:
+      type: object
+      required: [output, cursor, running]
+      properties:
+        output: {type: string}
+        cursor: {type: integer}
+        more: {type: integer, description: The bytes that follow.}
+        running: {type: boolean}
+        exit_code: {type: integer, nullable: true}
     Answer:
       type: object
       required: [approve]
@@ -619,6 +972,11 @@ components:
           type: array
           items: {type: string}
           description: Likewise for `deny`.
+        device: {type: string, description: "This and the rest are only in an Overview. It is the same for one machine's entries."}
+        screen: {type: boolean}
+        input: {type: boolean}
+        jobs: {type: boolean}
+        pool: {type: string}
     Collision:
       type: object
       description: A tool that cannot be called, because an earlier server has its key.

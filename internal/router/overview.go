@@ -3,8 +3,8 @@ package router
 import (
 	"context"
 	"fmt"
+	"strings"
 
-	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 	"github.com/saucer-mcp/saucer/internal/router/activity"
 )
 
@@ -94,10 +94,10 @@ func (r *Router) ScopeOf(caller Caller, agent, rootName, leaseName string) (acti
 	}
 	scope := activity.Scope{Viewer: r.ViewerOf(caller), Lease: leaseName}
 	scope.Agent, scope.Root = t.namesOf(id)
-	switch name, owner := lease.SplitName(leaseName); {
-	case owner == scope.Owner:
+	switch name, owner, hasOwner := strings.Cut(leaseName, "@"); {
+	case !hasOwner, owner == scope.Owner:
 		scope.Lease = name
-	case owner != "" && !scope.All:
+	case !scope.All:
 		return scope, forbiddenError(fmt.Sprintf("lease %.200q is another caller's: %s", leaseName, grantAdvice(caller, "watch")))
 	}
 	return scope, nil

@@ -147,6 +147,7 @@ func (r *Router) begin(request *Request) *openRecord {
 		record.Asked = r.secrets.For("").Text(record.Asked)
 	}
 	record.Caller.Identity = r.podOf(request.Caller)
+	record.Caller.Name = r.nameOf(request.Caller)
 	record.contents = r.auditsFully(r.Policy())
 	current := r.table.Load()
 	if agent, ok := current.file.Agent(request.Computer.Agent); ok {

@@ -2,11 +2,7 @@
 // who watch. It is bounded, and never waits for a reader.
 package activity
 
-import (
-	"time"
-
-	"github.com/saucer-mcp/saucer/internal/mcp/lease"
-)
+import "time"
 
 // State is how far a command has got.
 type State string
@@ -82,7 +78,7 @@ func (v Viewer) LeaseName(name, owner string) string {
 	if name == "" || owner == v.Owner {
 		return name
 	}
-	return lease.OwnedName(name, owner)
+	return name + "@" + owner // Also for the router's own token, as in the list of leases.
 }
 
 func (v Viewer) view(c *Command) Command {
