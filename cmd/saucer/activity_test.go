@@ -192,7 +192,9 @@ P: {default: {action: [{namespace: Pods, connect_timeout: 1m, %s}]}}`, eyes.Keys
 
 	It("shows a wait for a pod, under the name that the lease has in the overview", func() {
 		staff := follow("staff")
-		on := func(name string) string { return `{"agent_name":"P","lease":"` + name + `","commands":[{"tool_name":"hostname"}]}` }
+		on := func(name string) string {
+			return `{"agent_name":"P","lease":"` + name + `","commands":[{"tool_name":"hostname"}]}`
+		}
 		overviews := follow("staff")
 		r.ask("", "POST", "/v1/execute", on("a"))
 		name := nextEvent(overviews, "overview", `"state":"held"`).Get("leases.0.name").Str

@@ -133,7 +133,7 @@ func serveDesk() (url string) {
 		}
 	}))
 	ctx, stop := context.WithCancel(context.Background())
-	listener, err := toolkit.Listen(ctx, "127.0.0.1:0")
+	listener, err := toolkit.ListenTCP(ctx, "127.0.0.1:0", token.Fixed("desk-token"))
 	Expect(err).NotTo(HaveOccurred())
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = toolkit.Service{All: desk}.Serve(ctx, 0, listener) }) // It fails where it cuts a stream off.
@@ -201,7 +201,7 @@ var _ = Describe("docs/reference/openapi.yaml", func() {
 		_, runner := startPool()
 		file := w.file() + runner + "Empty:\nClerk: {default: {action: [" + disk + "]}}\nTwice: {default: {action: [" +
 			"{namespace: Missing, type: local}, {namespace: A, type: http, url: '" + w.URL + "'}, {namespace: B, type: http, url: '" + w.URL + "'}]}}"
-		file += "\nOperator: {default: {action: [{namespace: Desk, type: http, url: '" + serveDesk() + "'}]}}"
+		file += "\nOperator: {default: {action: [{namespace: Desk, type: http, auth: desk-token, url: '" + serveDesk() + "'}]}}"
 		callers := "console: {takeOver: [staff]}\ncallers:\n" + staffCaller + "- {name: ide, oidc: {issuer: 'http://127.0.0.1:1', audience: saucer}}\n"
 		u.write("policy.yaml", callers)
 		_, d.url = u.with("SAUCER_TOKEN=right").startRouter(file, "--policy", "policy.yaml")

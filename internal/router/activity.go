@@ -8,15 +8,9 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
+	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/router/activity"
 	"github.com/saucer-mcp/saucer/internal/router/policy"
-)
-
-// The methods under which a person's doings are on record.
-const (
-	takeoverMethod      mcp.MCPMethod = "takeover"
-	takeoverStartMethod mcp.MCPMethod = "takeover/start"
-	watchMethod         mcp.MCPMethod = "watch"
 )
 
 // Activity returns the history of the router's commands.
@@ -35,7 +29,7 @@ func (r *Router) auditsFully(p *policy.Policy) bool {
 func (r *Router) nameOf(caller Caller) string { return cmp.Or(r.opts.ConsoleUser, caller.Name) }
 
 func (request *Request) isPersons() bool {
-	return request.Method == takeoverMethod || request.Method == takeoverStartMethod || request.Method == watchMethod
+	return request.Method == MethodTakeover || request.Method == MethodTakeoverStart || request.Method == MethodWatch
 }
 
 // peeks reports whether a command looks like a console's listing of the tools.
@@ -50,7 +44,7 @@ func (r *Router) show(request *Request) {
 		ID: request.ID, Started: time.Now(), Door: string(request.Caller.Door),
 		Caller: r.nameOf(request.Caller), Subject: from.Subject, Pod: from.Pod, Asker: id.Owner, Owner: id.Owner,
 		Agent: id.Agent, Root: id.Root, Process: id.Process, Place: activity.Place{Lease: id.Lease},
-		Tool: request.ToolName, Takeover: request.Method == takeoverMethod,
+		Tool: request.ToolName, Takeover: request.Method == MethodTakeover,
 	}
 	command.Agent, command.Root = r.table.Load().namesOf(id)
 	if request.Method != mcp.MethodToolsCall {
@@ -90,10 +84,13 @@ func (r *Router) placed(request *Request, to target) {
 
 // holderAt returns the holder by which a person finds a computer's screen at an entry.
 func (r *Router) holderAt(id Computer, m *mount) lease.Holder {
-	if !m.isLeased() {
-		return lease.Holder{Name: id.Lease}
+	holder := lease.Holder{Name: id.Lease}
+	switch {
+	case m.isLeased():
+		holder, _ = r.holderOf(id, m.pool, m.resetsLease())
+	case m.hasInstances() && m.Type == mcpfile.Local && m.device() != "":
+		holder.Computer = id.label()
 	}
-	holder, _ := r.holderOf(id, m.pool, m.resetsLease())
 	return holder
 }
 

@@ -128,7 +128,7 @@ type openRecord struct {
 // begin tells the observer of a command, and gives the request its id and the trace context for its server.
 func (r *Router) begin(request *Request) *openRecord {
 	request.ID = r.idPrefix + strconv.FormatUint(r.lastID.Add(1), 10)
-	if request.Method == takeoverMethod || !request.isPersons() && !request.peeks() {
+	if request.Method == MethodTakeover || !request.isPersons() && !request.peeks() {
 		r.show(request)
 	}
 	if r.opts.Observer == nil {

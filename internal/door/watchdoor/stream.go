@@ -47,9 +47,6 @@ func (d *door) openStream(w http.ResponseWriter, r *http.Request) (*stream, func
 		s.end()
 		<-hurried
 		s.flush()
-		if !s.failed {
-			_ = s.control.SetWriteDeadline(time.Time{}) // The connection may carry another request.
-		}
 	}
 }
 
