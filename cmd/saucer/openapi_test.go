@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
@@ -82,7 +83,7 @@ func (d *described) send(status int, method, target, body string) *http.Response
 		Expect(err).NotTo(HaveOccurred())
 	}
 
-	resp, err := http.DefaultClient.Do(request)
+	resp, err := (&http.Client{Timeout: time.Minute}).Do(request)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(resp.Body.Close)
 	Expect(resp).To(HaveHTTPStatus(status))
