@@ -105,8 +105,9 @@ bench-broker: ## Measure one broker with 5,000 stand-in gates; needs Linux (FLAG
 # The linter's cache holds paths, so one that checkouts share reports on another checkout's files.
 .PHONY: lint
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
-lint: ## Run golangci-lint and shellcheck
-	@hack/tools.sh golangci-lint shellcheck
+lint: ## Run golangci-lint and shellcheck, and check the types of the console's page
+	@hack/tools.sh golangci-lint shellcheck nodejs
+	bin/nodejs/bin/node test/interop/testdata/node_modules/typescript/bin/tsc --project internal/console
 	CGO_ENABLED=0 bin/golangci-lint run $(PACKAGES)
 	bin/shellcheck $(SCRIPTS)
 

@@ -47,7 +47,8 @@ export async function signIn(key) {
 export function request(source, route, { body, signal } = {}) {
   const headers = new Headers({ Authorization: `Bearer ${session()}` });
   if (body) headers.set("Content-Type", "application/json");
-  return send(`/r/${encodeURIComponent(source)}/v1/${route}`, { method: body ? "POST" : "GET", headers, body, signal });
+  const method = body ? "POST" : "GET";
+  return send(`/r/${encodeURIComponent(source)}/v1/${route}`, { method, headers, body, signal });
 }
 
 /**

@@ -52,7 +52,8 @@ export function approvalPanel(approval) {
     const server = screens.find((each) => each.device === device) ?? screens[0];
     if (server) screen ??= new Screen(source, targetOf(place, server.namespace));
     return screen && h("div.stack", {},
-      h("h3", {}, `The screen of ${server?.namespace ?? nameOf(place)}, now`), h("div.stage.still", {}, screen.draw()));
+      h("h3", {}, `The screen of ${server?.namespace ?? nameOf(place)}, now`),
+      h("div.stage.still", {}, screen.draw()));
   }
 
   function form() {
@@ -63,9 +64,10 @@ export function approvalPanel(approval) {
     const oninput = ({ target }) => (reason = target.value);
     const label = "Reason for a denial, which the caller gets";
     return h("footer.answer", {},
-      h("input", { name: "reason", maxlength: 1024, autocomplete: "off", "aria-label": label, placeholder: label, oninput }),
+      h("input", { name: "reason", maxlength: 1024, "aria-label": label, placeholder: label, oninput }),
       h("button.danger", { "data-action": "deny", disabled: sending, onclick: () => answer(false) }, "Deny"),
-      h("button.primary", { "data-action": "approve", disabled: sending || !settled, onclick: () => answer(true) }, "Approve"));
+      h("button.primary", { "data-action": "approve", disabled: sending || !settled, onclick: () => answer(true) },
+        "Approve"));
   }
 
   function details() {

@@ -28,7 +28,8 @@ export function approvalsView(wanted) {
   /** @param {Approval} approval */
   function row(approval) {
     const { id, tool, caller, expires } = approval;
-    return h("button.row.pair", { key: id, "data-approval": id, "aria-current": id === panel?.id, onclick: () => open(approval) },
+    const onclick = () => open(approval);
+    return h("button.row.pair", { key: id, "data-approval": id, "aria-current": id === panel?.id, onclick },
       line(tool, ".tool"), h("span.quiet.figure", {}, until(expires)),
       line(dotted(caller, nameOf(approval), approval.lease), ".quiet.wide"));
   }
@@ -44,12 +45,14 @@ export function approvalsView(wanted) {
         "A command appears here when a rule with the action Ask holds it, and names you as an approver.",
         "You can leave this tab in the background: its title counts those that wait.");
     }
+    const leftOut = store.sources.reduce((sum, source) => sum + (source.leftOut ?? 0), 0);
     const next = waiting.find(({ id }) => id !== panel?.id);
     const list = waiting.length > 0 ? h("div.scroll", {}, waiting.map(row)) : h("p.blank", {}, "Nothing else waits.");
     return [
       h("header.heading", {}, h("h1", {}, "Approvals")),
       h("div.split.listed.fill", {},
-        card("Waiting", h("span.quiet", {}, "time left"), list),
+        card("Waiting", h("span.quiet", {}, "time left"), list,
+          leftOut > 0 && h("footer", {}, `${leftOut} more did not fit. "saucer approvals" lists all.`)),
         panel.draw(waiting.some(({ id }) => id === panel?.id), next && (() => open(next)))),
     ];
   }

@@ -66,7 +66,7 @@ export function commandList(commands, limit, here) {
   const shown = [...older, ...commands.slice(-limit)].reverse();
   return h("div.scroll", { tabindex: 0, role: "group", "aria-label": "Commands, the newest first" },
     h("ol", {}, shown.map((command) => row(command, here))),
-    store.missed > 0 && h("p.blank", {}, `${count(store.missed, "update")} came too fast to show. See the audit log.`));
+    store.missed > 0 && h("p.blank", {}, `${count(store.missed, "update")} came too fast. See the audit log.`));
 }
 
 /** @param {Command[]} commands */

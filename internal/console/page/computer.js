@@ -29,7 +29,8 @@ export function computerPage(view, place, body) {
       leaseMenu(view, place, computer),
       h("nav.segments.end", { "aria-label": "Views of this computer" }, tabs.map(([name, drawing, label]) =>
         h("a", { href: addressOf(name, place), "aria-current": name === view && "page" }, icon(drawing), label)))),
-    faulty.slice(0, 2).map((server) => banner("bad", {}, `${server.namespace} is ${server.state}.`, server.last_error)),
+    faulty.slice(0, 2).map((server) =>
+      banner("bad", {}, `${server.namespace} is ${server.state}.`, server.last_error)),
     body(computer),
   ];
 }
@@ -44,5 +45,5 @@ function leaseMenu(view, place, computer) {
   });
   return h("details.menu", { "data-menu": "leases" },
     h("summary", {}, line(place.lease ? `Lease ${place.lease}` : "Choose a lease")),
-    h("div", {}, links.length > 0 ? links : h("p.blank", {}, "None is held. One begins with an agent's first command.")));
+    h("div", {}, links.length > 0 ? links : h("p.blank", {}, "None is held. An agent's command takes one.")));
 }

@@ -61,7 +61,7 @@ export function contentsPanel(command) {
     command,
     draw: () => h("section.card", { "data-contents": command.id, "aria-label": "The chosen command" },
       h("header", {}, h("h2", {}, line(toolOf(command), ".tool")),
-        line(dotted(clock(command.started), callerOf(command), command.server, timeOf(command), remarkOf(command)), ".quiet"),
+        line(dotted(clock(command.started), callerOf(command), timeOf(command), remarkOf(command)), ".quiet"),
         outcomeOf(command)),
       body()),
     close() {

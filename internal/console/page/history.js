@@ -18,7 +18,8 @@ const mostSteps = 300;
 const currentStep = "[data-step] button[aria-current=true]";
 
 /** @param {Command} command */
-const canRepeat = (command) => Boolean(command.contents) && !command.takeover && command.state === "done";
+const canRepeat = ({ contents, takeover, state, status }) =>
+  Boolean(contents) && !takeover && state === "done" && (status === "success" || status === "failure");
 
 /** @param {Place} place @returns {View} */
 export function historyView(place) {
@@ -60,12 +61,13 @@ export function historyView(place) {
     };
     const label = `Put ${toolOf(command)} of ${clock(command.started)} in the batch`;
     const disabled = !canRepeat(command);
+    const pictures = command.contents ? (command.images ?? 0) : 0;
     return h("li.step", { key, "data-step": command.id },
       h("input", { type: "checkbox", "aria-label": label, checked: chosen.has(key), disabled, tabindex, onchange }),
       h("button.row.pair", { "aria-current": current, tabindex, onclick: () => open(command) },
         line(toolOf(command), ".tool"), outcomeOf(command),
         h("time.quiet", {}, clock(command.started)),
-        command.contents && command.images ? h("span.quiet.figure", {}, count(command.images, "picture")) : undefined));
+        pictures > 0 && h("span.quiet.figure", {}, count(pictures, "picture"))));
   }
 
   function footer() {
@@ -80,7 +82,7 @@ export function historyView(place) {
       h("button.primary", { "data-action": "save-batch", disabled: batch.length === 0, onclick },
         icon("save"), batch.length > 0 ? `Save ${count(batch.length, "command")} as a batch` : "Save as a batch"),
       h("p.quiet", { role: "status" }, failure && h("span.bad", {}, failure),
-        saved ? ["Run it with ", code(command), ` ${rest}`] : !failure && "Arrow keys step. Tick those to run again."));
+        saved ? ["Run it with ", code(command), ` ${rest}`] : !failure && "Arrow keys step. Tick what to save."));
   }
 
   function chooseAll() {
@@ -105,11 +107,12 @@ export function historyView(place) {
       panel = command && contentsPanel(command);
       if (!opened) afterDraw(() => document.querySelector(currentStep)?.scrollIntoView({ block: "nearest" }));
     }
+    const list = card("Steps", chooseAll(), h("ol.scroll", {}, steps.map(row)), footer());
     return [
       recordSwitch(place, computer),
       panel
-        ? h("div.split.listed.fill", {}, card("Steps", chooseAll(), h("ol.scroll", {}, steps.map(row)), footer()), panel.draw())
-        : notice("empty", "back", "No commands to look back on", "Switch Record on, then let an agent work or try a tool."),
+        ? h("div.split.listed.fill", {}, list, panel.draw())
+        : notice("empty", "back", "No commands yet", "Switch Record on, then let an agent work or try a tool."),
     ];
   }
 

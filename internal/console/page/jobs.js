@@ -86,7 +86,7 @@ export function jobsPanel(source, target) {
     }
     return [
       h("div.scroll.jobs", {}, jobs.toReversed().map(row)),
-      h("pre.output", { key: shown, "data-output": shown, tabindex: 0, role: "group", "aria-label": "The job's output" },
+      h("pre.output", { key: shown, "data-output": shown, tabindex: 0, role: "group", "aria-label": "Output" },
         output.cut && h("span.quiet", {}, "Earlier output is not shown.\n"),
         output.text.replace(colours, "").replace(/\r\n?/g, "\n") || h("span.quiet", {}, "No output."),
         output.fault && h("span.bad", {}, `\n${output.fault}`)),

@@ -1,8 +1,7 @@
 // Reads JSON without rounding its numbers.
 
-const { rawJSON, isRawJSON } = /** @type {{rawJSON?: (text: string) => object, isRawJSON?: (v: unknown) => boolean}} */ (
-  /** @type {unknown} */ (JSON)
-);
+/** @type {JSON & {rawJSON?: (text: string) => object, isRawJSON?: (value: unknown) => boolean}} */
+const { rawJSON, isRawJSON } = JSON;
 
 /**
  * A number that JavaScript would change becomes an object that JSON.stringify writes with its digits. A browser

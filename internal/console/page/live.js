@@ -30,7 +30,8 @@ export function liveView(place) {
     if (panel?.key !== key) {
       panel?.close();
       const target = targetOf(place, namespace);
-      panel = { key, ...(offer === "screen" ? screenPanel(source.id, target, takeover) : jobsPanel(source.id, target)) };
+      const opened = offer === "screen" ? screenPanel(source.id, target, takeover) : jobsPanel(source.id, target);
+      panel = { key, ...opened };
     }
     return panel;
   }
@@ -43,13 +44,15 @@ export function liveView(place) {
       redraw();
     };
     return h("button", { key: other.id, "data-tab": other.offer, "aria-pressed": other.id === tab?.id, onclick },
-      icon(other.offer === "jobs" ? "shell" : "screen"), line(other.offer === "jobs" ? `Jobs of ${other.namespace}` : other.namespace));
+      icon(other.offer === "jobs" ? "shell" : "screen"),
+      line(other.offer === "jobs" ? `Jobs of ${other.namespace}` : other.namespace));
   }
 
   /** @param {Computer} computer */
   function body(computer) {
+    const { servers } = computer;
     const tabs = /** @type {const} */ (["screen", "jobs"]).flatMap((offer) =>
-      devicesWith(computer.servers, offer).map(({ namespace }) => ({ id: `${offer} ${namespace}`, offer, namespace })));
+      devicesWith(servers, offer).map(({ namespace }) => ({ id: `${offer} ${namespace}`, offer, namespace })));
     tab ??= tabs[0];
     const commands = commandsOf(place, computer, true);
     const nothing = () => h("div.card", {}, notice("no-screen", "screen", "No screen and no jobs",

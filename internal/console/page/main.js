@@ -8,7 +8,7 @@ import { icon } from "./icons.js";
 import { liveView } from "./live.js";
 import { banners, lockedNotice } from "./notices.js";
 import { overviewView } from "./overview.js";
-import { health } from "./parts.js";
+import { health, line } from "./parts.js";
 import { addressOf, nameOf, placeIn } from "./places.js";
 import { recordingLinks } from "./recording.js";
 import { connect, store, waitingApprovals } from "./store.js";
@@ -74,7 +74,7 @@ function navigation() {
   return h("nav", { "aria-label": "Views" },
     link("overview", "#/", icon("grid"), "Overview"),
     link("approvals", "#/approvals", icon("shield"), "Approvals", waiting > 0 && h("span.badge", {}, waiting)),
-    lastPlace && link("computer", addressOf("computer", lastPlace), icon("screen"), h("span.line", {}, nameOf(lastPlace))));
+    lastPlace && link("computer", addressOf("computer", lastPlace), icon("screen"), line(nameOf(lastPlace))));
 }
 
 function connection() {

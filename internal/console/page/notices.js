@@ -6,9 +6,9 @@ import { dotted } from "./text.js";
 
 /** @param {boolean} usedLink */
 export function lockedNotice(usedLink) {
-  const cure = ["Press Enter in the terminal where ", code("saucer console"), " runs, and open the link that it prints."];
-  if (usedLink) return notice("used-link", "lock", "This link no longer works", "Each link opens the console once.", cure);
-  return notice("no-key", "lock", "Open the console by its link", "This browser has no session with this console.", cure);
+  const cure = ["Press Enter in the terminal where ", code("saucer console"), " runs, and open its new link."];
+  if (usedLink) return notice("used-link", "lock", "This link no longer works", "A link works once.", cure);
+  return notice("no-key", "lock", "Open the console by its link", "This browser has no session with it.", cure);
 }
 
 export function loadingNotice() {
@@ -35,8 +35,8 @@ export function banners() {
     const name = dotted(profileOf(first), first.pod);
     const title = `${name ? `The router of ${name}` : "The router"} ${what}`;
     const tone = state === "connecting" ? "busy" : "bad";
-    return banner(tone, { "data-notice": state }, title, others.length > 0 && `The same goes for ${others.length} more. `,
-      cure, " ", first.error && code(first.error));
+    return banner(tone, { "data-notice": state }, title,
+      others.length > 0 && `The same goes for ${others.length} more. `, cure, " ", first.error && code(first.error));
   });
   return [troubled, store.notes.map((note) => banner("wait", {}, "", note))];
 }
@@ -50,5 +50,5 @@ export function nothingKnown() {
     return notice("empty", "off", "No router answers", "This page fills by itself once the fault above is put right.");
   }
   return notice("empty", "box", "No router runs yet",
-    "Start an agent's pod with a Saucer sidecar, or give a profile routers of its own. They appear here by themselves.");
+    "Start an agent's pod with a Saucer sidecar, or give a profile routers of its own. It then appears here.");
 }

@@ -65,7 +65,8 @@ export function overviewView() {
 /** @param {Profile[]} all @param {Command[]} commands */
 function headlines(all, commands) {
   const live = all.filter((profile) => profile.live);
-  const servers = live.flatMap(({ computers }) => computers.flatMap((computer) => computer.servers));
+  const computers = live.flatMap((profile) => profile.computers);
+  const servers = computers.flatMap((computer) => computer.servers);
   const ready = servers.filter(({ state }) => state === "ready").length;
   const faulty = servers.filter(isFaulty).length;
   const leases = live.flatMap((profile) => profile.leases);
@@ -81,7 +82,7 @@ function headlines(all, commands) {
     h("span.quiet", {}, live.length > 0 ? note : "unknown"),
   ];
   return h("div.tiles", {},
-    h("div", {}, tile("Computers", live.flatMap(({ computers }) => computers).length, `in ${count(live.length, "profile")}`)),
+    h("div", {}, tile("Computers", computers.length, `in ${count(live.length, "profile")}`)),
     h("div", {}, tile("Servers ready", [ready, h("small", {}, ` of ${servers.length}`)],
       faulty > 0 ? health("down", count(faulty, "fault")) : health("ready", "no faults"))),
     h("div", {}, tile("Leases held", held, queue(queued, "none waiting"))),

@@ -24,13 +24,13 @@ export function passPointer(canvas, takeover, keyboard) {
   }
 
   // A second button comes as a move, so each event is compared with the buttons that were down before.
-  /** @param {MouseEvent} event */
+  /** @param {PointerEvent} event */
   function follow(event) {
     if (takeover.state !== "held") {
       pressed = 0;
       return;
     }
-    if (event instanceof PointerEvent && event.type === "pointerdown") {
+    if (event.type === "pointerdown") {
       canvas.setPointerCapture(event.pointerId);
       keyboard.focus({ preventScroll: true });
     }
@@ -51,9 +51,9 @@ export function passPointer(canvas, takeover, keyboard) {
     takeover.send({ type: "allup" });
   };
   // The browser would move the focus, open its menu, or go back a page.
-  canvas.onmousedown = canvas.onmouseup = canvas.oncontextmenu = (event) => {
-    if (takeover.state === "held") event.preventDefault();
-  };
+  for (const type of ["mousedown", "mouseup", "contextmenu"]) {
+    canvas.addEventListener(type, (event) => takeover.state === "held" && event.preventDefault());
+  }
   canvas.addEventListener("wheel", (event) => {
     if (takeover.state !== "held") return;
     event.preventDefault();

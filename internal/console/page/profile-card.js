@@ -32,7 +32,8 @@ export function profileCard(profile, search, shorten) {
     nothing && h("p.blank", { "data-notice": "empty" }, routers.length > 0
       ? "No computers to show. Add an agent to the profile, or look at the fault above."
       : "No router serves this profile. Start a pod with its sidecar, or give it routers of its own."),
-    shorten(`${name} computers`, computers, (some) => h("ul", {}, some.map((each) => computerRow(each, profile.live)))),
+    shorten(`${name} computers`, computers, (some) =>
+      h("ul", {}, some.map((each) => computerRow(each, profile.live)))),
     pools.length > 0 && table("pools", ["Pool", "Use", "Free", "Held", "Starting", "Waiting"], pools.map(poolRows)),
     shorten(`${name} leases`, leases, (some) =>
       table("leases", ["Lease", "State", "Pool", "Caller", "Where, or why", "For"], some.map(leaseRow)))));

@@ -51,12 +51,13 @@ export function recordSwitch(place, computer) {
   };
   const keeps = computer.source.overview?.full_audit
     ? "This router's audit is Full, so it keeps arguments, results and pictures even while nobody records."
-    : "While this is on, the router keeps this computer's arguments, results and pictures, secrets in them included. " +
-      "It erases them 10 s after you switch off or close the page.";
+    : "While this is on, the router keeps this computer's arguments, results and pictures, with any secrets " +
+      "in them. It erases them 10 s after you switch off or close the page.";
   const state = { role: "switch", "aria-checked": recording?.on ?? false, "aria-describedby": "keeps" };
   return [
     h("div.card.record", {},
-      h("button.switch", { ...state, "data-action": "record", onclick }, "Record"), h("p.quiet", { id: "keeps" }, keeps)),
+      h("button.switch", { ...state, "data-action": "record", onclick }, "Record"),
+      h("p.quiet", { id: "keeps" }, keeps)),
     recording?.ended && banner("bad", {}, "Nothing is being recorded.", recording.ended),
   ];
 }
@@ -64,5 +65,6 @@ export function recordSwitch(place, computer) {
 /** Reminds the person, in every view, of what is being recorded. */
 export function recordingLinks() {
   return [...recordings.values()].filter(({ on, ended }) => on || ended).map(({ place, on }) =>
-    h("a.recording", { href: addressOf("history", place) }, line(`${on ? "Recording" : "Stopped recording"} ${nameOf(place)}`)));
+    h("a.recording", { href: addressOf("history", place) },
+      line(`${on ? "Recording" : "Stopped recording"} ${nameOf(place)}`)));
 }

@@ -24,5 +24,6 @@ export function resultPanel({ status, error, result }, ms) {
     error && banner("bad", {}, "", error),
     pictures.map((src, n) => h("img", { src, alt: `Picture ${n + 1} of the result` })),
     text && !(error && json === "null") && h("pre", {}, text.slice(0, longest)),
-    text.length > longest && h("p.quiet", {}, `Use saucer exec for the other ${count(text.length - longest, "character")}.`));
+    text.length > longest &&
+      h("p.quiet", {}, `Use saucer exec for the other ${count(text.length - longest, "character")}.`));
 }

@@ -24,7 +24,7 @@ export function screenPanel(source, target, takeover) {
 
   /** @param {Command[]} commands @returns {[string, string, string]} Who has control, in a word and in two lines. */
   function control(commands) {
-    const waiting = commands.filter(({ state, waiting_for }) => state === "waiting" && !/approv/.test(waiting_for ?? ""));
+    const waiting = commands.filter(({ waiting_for }) => waiting_for?.startsWith("waiting for a person"));
     const queue = waiting.length > 0
       ? `${count(waiting.length, "action")} waiting: ${waiting.slice(0, 5).map(toolOf).join(", ")}`
       : "The agent's actions wait meanwhile";

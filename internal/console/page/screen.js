@@ -105,6 +105,7 @@ export class Screen {
     if (!this.problem) return notice("loading", "busy", "Fetching the screen");
     const { status, message } = this.problem;
     const [title, cure] = troubles[status] ?? ["The screen is out of reach", "The console keeps trying."];
-    return notice(status === 403 ? "forbidden" : "no-screen", status === 403 ? "lock" : "screen", title, message, cure);
+    if (status === 403) return notice("forbidden", "lock", title, message, cure);
+    return notice("no-screen", "screen", title, message, cure);
   }
 }

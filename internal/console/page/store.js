@@ -61,9 +61,9 @@ function apply(event, data, source) {
   if (event === "sources") setSources(data.sources ?? [], data.notes ?? []);
   else if (event === "cluster") store.cluster = data;
   else if (event === "missed") store.missed += data.count;
-  else if (event === "synced") sortCommands();
+  else if (event === "synced") settleCommands(source);
   else if (event === "overview" && source) source.overview = data;
-  else if (event === "approvals" && source) setApprovals(source, data.approvals ?? []);
+  else if (event === "approvals" && source) setApprovals(source, data.approvals ?? [], data.left_out);
 }
 
 /** @param {Source[]} sources @param {string[]} notes */
@@ -73,6 +73,7 @@ function setSources(sources, notes) {
     if (old.state === "live" && source?.state !== "live") lose(old);
     if (!source) continue;
     source.approvals = old.approvals;
+    source.leftOut = old.leftOut;
     if (source.state !== "forbidden") source.overview = old.overview;
   }
   store.sources = sources;
@@ -88,12 +89,13 @@ function lose(source) {
   for (const [key, command] of store.commands) {
     if (command.source !== source.id) continue;
     const status = command.state === "done" ? command.status : "unknown";
-    store.commands.set(key, { ...command, state: "done", status, contents: false });
+    store.commands.set(key, { ...command, state: "done", status, contents: false, stale: true });
   }
 }
 
-/** @param {Source} source @param {Approval[]} approvals */
-function setApprovals(source, approvals) {
+/** @param {Source} source @param {Approval[]} approvals @param {number} [leftOut] */
+function setApprovals(source, approvals, leftOut) {
+  source.leftOut = leftOut;
   const known = new Set(source.approvals?.map(({ id }) => id));
   source.approvals = approvals.map((approval) => ({ ...approval, source: source.id }));
   if (approvals.some(({ id }) => !known.has(id))) announce(`${count(waitingApprovals().length, "approval")} waiting`);
@@ -123,9 +125,13 @@ function trimCommands() {
   }
 }
 
-/** Each router sends its history in one piece. */
-function sortCommands() {
-  store.commands = new Map([...store.commands].sort(([, a], [, b]) => Date.parse(a.started) - Date.parse(b.started)));
+/**
+ * Drops what a router has not sent again, which it has forgotten or may no longer show, and sorts its history in.
+ * @param {Source} [source]
+ */
+function settleCommands(source) {
+  const kept = [...store.commands].filter(([, command]) => !command.stale || command.source !== source?.id);
+  store.commands = new Map(kept.sort(([, a], [, b]) => Date.parse(a.started) - Date.parse(b.started)));
 }
 
 /** The oldest first. */

@@ -74,7 +74,7 @@ export function toolsView(place) {
     }
     if (!tools) return notice("loading", "busy", "Listing the tools", "A server that is starting may take 25 s.");
     if (tools.length === 0) {
-      return notice("empty", "box", "No tools", "Check this computer's servers in the overview, and the policy's rules.");
+      return notice("empty", "box", "No tools", "Check this computer's servers in the overview, and the rules.");
     }
     const named = tools.filter((tool) => matches(search, tool.tool_name));
     const described = tools.filter((tool) => matches(search, tool.tool_name, tool.namespace, tool.description));

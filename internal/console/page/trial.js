@@ -51,7 +51,8 @@ export function trialPanel(place, tool) {
     outcome = undefined;
     redraw();
     try {
-      const result = await execute(source, { ...place, lease }, { tool_name, tool_type, namespace }, json, stop.signal);
+      const command = { tool_name, tool_type, namespace };
+      const result = await execute(source, { ...place, lease }, command, json, stop.signal);
       outcome = resultPanel(result, Date.now() - Date.parse(started));
       announce(`The result is a ${result.status}`);
     } catch (error) {

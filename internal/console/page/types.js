@@ -82,6 +82,7 @@
  * @property {boolean} [takeover]
  * @property {boolean} [contents]
  * @property {number} [images]
+ * @property {boolean} [stale] The page sets this when the router goes away.
  */
 
 /**
@@ -116,6 +117,7 @@
  * @property {string} [error]
  * @property {Overview} [overview] The last one, also while the router is away.
  * @property {Approval[]} [approvals]
+ * @property {number} [leftOut] How many more approvals wait than were sent.
  */
 
 /** @typedef {{name: string, type?: string, ready: boolean, cause?: string}} ClusterServer */
