@@ -23,7 +23,7 @@ func appendLine(out []byte, r *router.Record, traceID string) []byte {
 	out = r.Started.UTC().AppendFormat(append(out, `{"time":"`...), time.RFC3339Nano)
 	out = append(out, `","msg":"command"`...)
 	tool, name := r.Asked, ""
-	if r.Method != mcp.MethodToolsCall {
+	if r.Method != "" && r.Method != mcp.MethodToolsCall {
 		tool, name = string(r.Method), r.Asked
 	}
 	for _, field := range [...]struct{ key, text string }{
