@@ -117,9 +117,9 @@ func (p *personsInput) NeedsShift(key gui.Key) (bool, error) {
 	return p.input.NeedsShift(sym), nil
 }
 
-func (p *personsInput) Key(_ context.Context, key gui.Key, down bool) error {
+func (p *personsInput) Key(ctx context.Context, key gui.Key, down bool) error {
 	sym, _ := keys.Named(string(key)) // NeedsShift has found it.
-	return p.input.HoldKey(sym, down)
+	return p.input.HoldKey(ctx, sym, down)
 }
 
 func (p *personsInput) Type(ctx context.Context, text string) error {

@@ -54,8 +54,8 @@ func (in *Input) HoldButton(button Button, down bool) error {
 // NeedsShift tells whether the layout has a character under Shift.
 func (in *Input) NeedsShift(sym keys.Sym) bool { return in.keyboard.layout[sym].shifted }
 
-// HoldKey presses or releases the key that has sym, without waiting for an application, which may hang.
-func (in *Input) HoldKey(sym keys.Sym, down bool) error {
+// HoldKey presses or releases the key that has sym, whether or not the application answers.
+func (in *Input) HoldKey(ctx context.Context, sym keys.Sym, down bool) error {
 	k := in.keyboard
 	if k.find(sym).code == 0 {
 		if !down {
@@ -70,6 +70,7 @@ func (in *Input) HoldKey(sym keys.Sym, down bool) error {
 		maps.DeleteFunc(k.lent, func(_ keys.Sym, lent key) bool { return lent.code == code })
 		in.bind(code, sym)
 		k.lent[sym], k.used = key{code: code}, max(k.used, k.turn+1)
+		in.announce(ctx)
 	}
 	return in.hold(xproto.KeyPress, byte(k.find(sym).code), down)
 }
@@ -88,6 +89,13 @@ func (in *Input) hold(kind, detail byte, down bool) error {
 		in.press(kind, detail)
 	}
 	return in.err
+}
+
+// announce lets the application learn of keys that were just lent. Chromium may drop one that comes at once.
+func (in *Input) announce(ctx context.Context) {
+	if len(in.keyboard.lent) > 0 && in.has(in.active(), "WM_PROTOCOLS", "_NET_WM_PING") {
+		in.CatchUp(ctx)
+	}
 }
 
 // CatchUp gives the application a moment to read the keys that were lent, before they are bound anew.

@@ -98,6 +98,7 @@ func (in *Input) Type(ctx context.Context, strokes []keys.Stroke) error {
 		if len(run) == 0 {
 			return errors.New("the keyboard's layout lacks a character and has no spare key for it: use set_edit_text")
 		}
+		in.announce(ctx)
 		for _, stroke := range run {
 			if err := in.strike(ctx, stroke); err != nil {
 				return fmt.Errorf("after %d of %d keystrokes: %w", sent, len(strokes), err)
