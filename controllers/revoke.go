@@ -27,7 +27,7 @@ import (
 const revokeDelay = time.Second
 
 // revocations takes callers and their rights out of a profile's policy where its pass is late. That pass may wait for
-// a broker, for someone's webhook or behind a thousand others, so this has a queue of its own and asks only for Secrets.
+// a broker, for someone's webhook or behind a thousand others, so this has its own queue and asks only for Secrets.
 func (w watches) revocations() error {
 	later := func(h handler.EventHandler) handler.EventHandler {
 		return delaying(h, func() time.Duration { return revokeDelay })

@@ -128,9 +128,10 @@ var _ = Describe("console", func() {
 		grantFor("get", "saucer.dev", "mcpservers", "mine")
 		grantFor("get", "saucer.dev", "computerprofiles", "lab")
 		w := watcher("lab", approving.Options{}, "--as", "dev")
-		Eventually(w.Cluster).WithArguments(ctx).Should(HaveField("Profiles", ConsistOf(HaveField("Servers", HaveExactElements(
+		servers := HaveExactElements(
 			HaveField("Cause", "Not ready: no room"),
-			HaveField("Cause", ContainSubstring("you may not get mcpservers.saucer.dev/theirs")))))))
+			HaveField("Cause", ContainSubstring("you may not get mcpservers.saucer.dev/theirs")))
+		Eventually(w.Cluster).WithArguments(ctx).Should(HaveField("Profiles", ConsistOf(HaveField("Servers", servers))))
 		Expect(look(w)).To(And(HaveField("Sources", BeEmpty()), HaveField("Notes", ConsistOf(
 			ContainSubstring("you may not get secrets/lab-profile"), ContainSubstring("you may not list pods")))))
 	})

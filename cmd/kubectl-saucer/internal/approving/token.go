@@ -28,7 +28,9 @@ type Credential struct {
 func (from Credential) IsSet() bool { return from != Credential{} }
 
 // Hold gets the token for a profile.
-func (from Credential) Hold(ctx context.Context, c *cluster.Cluster, profile *v1alpha1.ComputerProfile) (*Token, error) {
+func (from Credential) Hold(
+	ctx context.Context, c *cluster.Cluster, profile *v1alpha1.ComputerProfile,
+) (*Token, error) {
 	return HoldToken(ctx, func(ctx context.Context) (string, error) {
 		// The caller may have got another Secret since.
 		if now, err := c.Profile(ctx, profile.Name); err == nil && now.UID == profile.UID {

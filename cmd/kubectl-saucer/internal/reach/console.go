@@ -2,6 +2,7 @@ package reach
 
 import (
 	"context"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -28,6 +29,9 @@ func ForConsole(ctx context.Context, c *cluster.Cluster, profile string) (*httpd
 	// The page shows each server's state, and which of them have screens, before any command.
 	opts.OnDemand = false
 	opts.Console, opts.ConsoleUser = true, c.User(ctx)
+	// A gate in the cluster records a takeover too, but a remote server may have none.
+	audit := console.NewAudit(os.Stderr)
+	opts.Observer = audit
 	rt := router.New(first.file, opts)
 
 	var problem atomic.Pointer[error]
@@ -39,6 +43,7 @@ func ForConsole(ctx context.Context, c *cluster.Cluster, profile string) (*httpd
 		stop()
 		following.Wait()
 		rt.Close()
+		audit.Close()
 		a.close()
 	}, nil
 }
