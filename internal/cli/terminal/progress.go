@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 	"github.com/saucer-mcp/saucer/internal/router"
 )
 
@@ -73,16 +74,20 @@ func (l *progressLine) stop() {
 	l.drawing.Wait()
 }
 
-// follow returns the function that shows a batch's reports. One about an approval is printed in a script too, and stays.
+// follow returns the function that shows a batch's reports. One about a wait for a person, whether an approver or
+// someone who has taken over, is printed in a script too, and stays.
 func (l *progressLine) follow(commands []router.Command) func(int, router.Progress) {
 	if l.text.Store(new(fmt.Sprintf("%d commands", len(commands)))); len(commands) == 1 {
 		l.text.Store(&commands[0].ToolName)
 	}
+	// said is set for the commands that have told of a takeover, whose report is repeated every few seconds.
+	said := make([]atomic.Bool, len(commands))
 	return func(index int, report router.Progress) {
 		if index < 0 || index >= len(commands) {
 			return
 		}
-		if strings.HasPrefix(report.Message, router.AwaitingApproval) {
+		takenOver := strings.HasPrefix(report.Message, watch.WaitingFor) && !said[index].Swap(true)
+		if takenOver || strings.HasPrefix(report.Message, router.AwaitingApproval) {
 			l.screen.interject(report.Message)
 		}
 		amount := strconv.FormatFloat(report.Progress, 'f', -1, 64)
