@@ -75,7 +75,8 @@ func foreign(r *http.Request) string {
 	}
 	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
 	// Some browsers withhold even the page's own origin, when it sends no referrer.
-	ownOrigin := origin == "" || strings.EqualFold(origin, "http://"+r.Host) || origin == "null" && site == "same-origin"
+	withheld := origin == "" || origin == "null" && site == "same-origin"
+	ownOrigin := withheld || strings.EqualFold(origin, "http://"+r.Host)
 	// The link may be clicked in a terminal that is itself a page.
 	followsLink := r.Method == http.MethodGet && r.URL.Path == "/" && r.Header.Get("Sec-Fetch-Dest") == "document"
 	ownSite := site == "" || site == "none" || site == "same-origin" || followsLink

@@ -35,7 +35,8 @@ var _ = Describe("Access", func() {
 		page := c.ask("GET /", "", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document")
 		Expect(page.Header.Get("Content-Type")).To(HavePrefix("text/html"))
 		Expect(page.Header.Get("Content-Security-Policy")).To(And(
-			ContainSubstring("default-src 'none'"), ContainSubstring("frame-ancestors 'none'"), Not(ContainSubstring("unsafe"))))
+			ContainSubstring("default-src 'none'"), ContainSubstring("frame-ancestors 'none'"),
+			Not(ContainSubstring("unsafe"))))
 		Expect(page.Header.Get("Referrer-Policy")).To(Equal("no-referrer"))
 		Expect(c.ask("GET /../server.go", "").Status).To(Equal(http.StatusNotFound))
 	})

@@ -40,7 +40,8 @@ var _ = Describe("A request for a router", func() {
 	}
 
 	It("has the router's token, and none of the page's headers", func() {
-		c.ask("GET /r/a/v1/screens/my%20agent/a%2Fb%3F?after=1", "", "Cookie", "a=b", "Idempotency-Key", "k", "Accept", "x/y")
+		c.ask("GET /r/a/v1/screens/my%20agent/a%2Fb%3F?after=1", "",
+			"Cookie", "a=b", "Idempotency-Key", "k", "Accept", "x/y")
 		request := <-got
 		Expect(request.RequestURI).To(Equal("/v1/screens/my%20agent/a%2Fb%3F?after=1"))
 		Expect(request.Header.Get("Authorization")).To(Equal("Bearer " + routerToken))

@@ -37,7 +37,8 @@ type pace struct {
 	refresh time.Duration
 	// firstRetry and lastRetry bound the pause before a router is tried again.
 	firstRetry, lastRetry time.Duration
-	// ping is the time between two pings. A page that has control must answer within inControl, and others within watching.
+	// ping is the time between two pings. A page that has control must answer within inControl, and any other
+	// within watching.
 	ping, inControl, watching time.Duration
 }
 

@@ -116,9 +116,10 @@ func (s *socket) read() error {
 func (s *socket) ping(ctx context.Context, every, patience time.Duration) error {
 	for rest(ctx, every) {
 		limited, cancel := context.WithTimeout(s.line, patience)
-		err := s.conn.Ping(limited)
+		// Any other failure is left to read, which first takes the input that came before it.
+		silent := s.conn.Ping(limited) != nil && limited.Err() != nil
 		cancel()
-		if err != nil {
+		if silent {
 			return errPageSilent
 		}
 	}

@@ -39,7 +39,8 @@ var _ = Describe("A page's events", func() {
 		c := run(showing(source))
 		Consistently(streams.Load).Should(BeZero())
 		page := c.dial("/ws/events", opening{})
-		Expect(page.await("source", "a").Raw).To(MatchJSON(`{"source": "a", "event": "overview", "data": {"version": "1\ufffd"}}`))
+		Expect(page.await("source", "a").Raw).To(MatchJSON(
+			`{"source": "a", "event": "overview", "data": {"version": "1\ufffd"}}`))
 		Expect(page.CloseNow()).To(Succeed())
 		Eventually(streams.Load).Should(BeZero())
 	})

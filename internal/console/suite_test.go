@@ -109,7 +109,8 @@ type pageSocket struct{ *websocket.Conn }
 
 func (c running) dial(path string, first opening) pageSocket {
 	GinkgoHelper()
-	conn, _, err := websocket.Dial(context.Background(), "ws://"+c.host+path, nil) //nolint:bodyclose // It is the socket.
+	link := "ws://" + c.host + path
+	conn, _, err := websocket.Dial(context.Background(), link, nil) //nolint:bodyclose // It is the socket.
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(func() { _ = conn.CloseNow() })
 	if first.Session == "" {

@@ -64,8 +64,9 @@ func (t *takeover) hold(ctx context.Context, route string) error {
 	defer stream.Wait()
 	defer handBack(nil)
 	taken := make(chan string, 1)
+	request := httpdoor.Passage{Method: http.MethodPost, Route: route}
 	stream.Go(func() {
-		handBack(follow(held, t.source, httpdoor.Passage{Method: http.MethodPost, Route: route}, func(event frame.Event) {
+		handBack(follow(held, t.source, request, func(event frame.Event) {
 			var data struct {
 				ID string `json:"id"`
 			}

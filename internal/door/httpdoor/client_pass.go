@@ -57,7 +57,8 @@ func (c *Client) open(ctx context.Context, what call, silence time.Duration) (*h
 	resp, err := direct.Do(request)
 	if err != nil {
 		defer end()
-		return nil, c.whyBroken(trip{connected: w.connected.Load()}, cmp.Or(context.Cause(ctx), errors.Unwrap(err), err))
+		cause := cmp.Or(context.Cause(ctx), errors.Unwrap(err), err)
+		return nil, c.whyBroken(trip{connected: w.connected.Load()}, cause)
 	}
 	w.feed()
 	resp.Body = passedBody{ReadCloser: &watchedBody{ReadCloser: resp.Body, watch: w}, end: end}
