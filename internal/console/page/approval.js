@@ -52,18 +52,18 @@ export function approvalPanel(approval) {
     const server = screens.find((each) => each.device === device) ?? screens[0];
     if (server) screen ??= new Screen(source, targetOf(place, server.namespace));
     return screen && h("div.stack", {},
-      h("h3", {}, `The screen of ${server?.namespace ?? nameOf(place)}, now`),
+      h("h3", {}, screens.length > 1 ? `The screen of ${server.namespace}, now` : "The screen, now"),
       h("div.stage.still", {}, screen.draw()));
   }
 
   function form() {
     if (!approval.may_answer) {
-      return h("footer", {}, `This is your own command. Ask one of its approvers: ${approval.approvers.join(", ")}.`);
+      return h("p.answer", {}, `This is your own command. Ask an approver: ${approval.approvers.join(", ")}.`);
     }
     /** @param {{target: HTMLInputElement}} event */
     const oninput = ({ target }) => (reason = target.value);
     const label = "Reason for a denial, which the caller gets";
-    return h("footer.answer", {},
+    return h("div.answer", {},
       h("input", { name: "reason", maxlength: 1024, "aria-label": label, placeholder: label, oninput }),
       h("button.danger", { "data-action": "deny", disabled: sending, onclick: () => answer(false) }, "Deny"),
       h("button.primary", { "data-action": "approve", disabled: sending || !settled, onclick: () => answer(true) },
@@ -86,8 +86,9 @@ export function approvalPanel(approval) {
               ["Server", approval.server],
               ["Approvers", approval.approvers?.join(", ")],
             ])),
-          stage())),
-      form(),
+          stage()),
+        // The answer comes after the arguments, so that nobody approves long ones without passing their end.
+        form()),
     ];
   }
 

@@ -36,11 +36,12 @@ export function approvalsView(wanted) {
 
   function draw() {
     const waiting = waitingApprovals();
-    if (!panel && waiting.length > 0) panel = approvalPanel(waiting.find(({ id }) => id === wanted) ?? waiting[0]);
+    const first = waiting.find(({ id }) => !wanted || id === wanted);
+    if (!panel && first) panel = approvalPanel(first);
     if (!panel && !store.sources.some(({ state }) => state === "live")) {
       return nothingKnown() ?? notice("empty", "off", "Approvals are unknown", "They appear when a router answers.");
     }
-    if (!panel) {
+    if (!panel && waiting.length === 0) {
       return notice("empty", "shield", "Nothing waits for approval",
         "A command appears here when a rule with the action Ask holds it, and names you as an approver.",
         "You can leave this tab in the background: its title counts those that wait.");
@@ -53,7 +54,8 @@ export function approvalsView(wanted) {
       h("div.split.listed.fill", {},
         card("Waiting", h("span.quiet", {}, "time left"), list,
           leftOut > 0 && h("footer", {}, `${leftOut} more did not fit. "saucer approvals" lists all.`)),
-        panel.draw(waiting.some(({ id }) => id === panel?.id), next && (() => open(next)))),
+        panel?.draw(waiting.some(({ id }) => id === panel?.id), next && (() => open(next))) ??
+          h("div.card", {}, notice("gone", "off", "That command no longer waits", "Choose another from the list."))),
     ];
   }
   return { title: "Approvals", draw, close: () => panel?.close() };

@@ -37,5 +37,5 @@ function join(texts) {
  */
 export function howToRun({ profile }, inCluster) {
   if (inCluster && profile) return { command: `kubectl saucer exec ${shellQuote(profile)} -f ${fileName}`, rest: "" };
-  return { command: `saucer exec -f ${fileName}`, rest: "Add the --url or --config that you gave the console." };
+  return { command: `saucer exec -f ${fileName}`, rest: ", and the console's --url or --config" };
 }

@@ -18,8 +18,8 @@ const mostSteps = 300;
 const currentStep = "[data-step] button[aria-current=true]";
 
 /** @param {Command} command */
-const canRepeat = ({ contents, takeover, state, status }) =>
-  Boolean(contents) && !takeover && state === "done" && (status === "success" || status === "failure");
+const canRepeat = ({ contents, takeover, status, reason }) =>
+  Boolean(contents) && !takeover && (status === "success" || reason === "tool_error");
 
 /** @param {Place} place @returns {View} */
 export function historyView(place) {
@@ -82,7 +82,7 @@ export function historyView(place) {
       h("button.primary", { "data-action": "save-batch", disabled: batch.length === 0, onclick },
         icon("save"), batch.length > 0 ? `Save ${count(batch.length, "command")} as a batch` : "Save as a batch"),
       h("p.quiet", { role: "status" }, failure && h("span.bad", {}, failure),
-        saved ? ["Run it with ", code(command), ` ${rest}`] : !failure && "Arrow keys step. Tick what to save."));
+        saved ? ["Run it with ", code(command), `${rest}.`] : !failure && "Arrow keys step. Tick what to save."));
   }
 
   function chooseAll() {

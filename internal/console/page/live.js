@@ -7,8 +7,8 @@ import { redraw } from "./frame.js";
 import { icon } from "./icons.js";
 import { jobsPanel } from "./jobs.js";
 import { card, line, notice } from "./parts.js";
-import { addressOf, commandsOf, devicesWith, nameOf } from "./places.js";
-import { screenPanel } from "./screen-panel.js";
+import { addressOf, commandsOf, devicesWith, find, nameOf } from "./places.js";
+import { alarm, screenPanel } from "./screen-panel.js";
 import { Takeover } from "./takeover.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Computer } from "./places.js" */
@@ -39,7 +39,9 @@ export function liveView(place) {
   /** @param {Tab} other */
   function tabButton(other) {
     const onclick = () => {
-      if (other.id !== tab?.id) takeover.handBack();
+      if (other.id === tab?.id) return;
+      takeover.handBack();
+      takeover.lost = undefined;
       tab = other;
       redraw();
     };
@@ -65,9 +67,18 @@ export function liveView(place) {
       card("Commands", h("span.quiet", {}, underWay(commands).words), commandList(commands, 80, place)));
   }
 
+  function draw() {
+    const gone = !find(place);
+    if (gone) {
+      panel?.close();
+      panel = undefined;
+    }
+    return [gone && alarm(takeover), computerPage("computer", place, body)];
+  }
+
   function close() {
     takeover.handBack();
     panel?.close();
   }
-  return { title: nameOf(place), draw: () => computerPage("computer", place, body), close };
+  return { title: nameOf(place), draw, close };
 }

@@ -84,7 +84,7 @@ function connection() {
   const state = store.link === "live" ? (store.sources[0]?.state ?? "no routers") : store.link;
   const partly = live.length > 0 && live.length < all;
   return [
-    you && h("span.line.quiet.you", {}, "Acting as ", h("strong", {}, you)),
+    you && h("span.line.quiet", {}, h("span.spare", {}, "Acting as "), h("strong", {}, you)),
     partly ? health("waiting", `${live.length} of ${all} routers`) : health(state),
   ];
 }
@@ -105,5 +105,10 @@ function paint() {
 addEventListener("hashchange", async () => ((await takeKey()) || store.link === "locked" ? start() : openView()));
 // A new link that was opened in another tab lets this one in too.
 addEventListener("storage", ({ key }) => key === sessionItem && store.link === "locked" && start());
+addEventListener("keydown", ({ key, target }) => {
+  const menu = key === "Escape" && target instanceof Element ? target.closest("details") : null;
+  menu?.removeAttribute("open");
+  menu?.querySelector("summary")?.focus();
+});
 paintWith(paint);
 takeKey().then(start);

@@ -1,4 +1,5 @@
 // Says why the console or a router shows nothing, and what to do about it.
+import { h } from "./dom.js";
 import { banner, code, notice } from "./parts.js";
 import { profileOf } from "./places.js";
 import { store } from "./store.js";
@@ -36,7 +37,8 @@ export function banners() {
     const title = `${name ? `The router of ${name}` : "The router"} ${what}`;
     const tone = state === "connecting" ? "busy" : "bad";
     return banner(tone, { "data-notice": state }, title,
-      others.length > 0 && `The same goes for ${others.length} more. `, cure, " ", first.error && code(first.error));
+      others.length > 0 && `The same goes for ${others.length} more. `, cure,
+      first.error && h("p.cause", {}, first.error));
   });
   return [troubled, store.notes.map((note) => banner("wait", {}, "", note))];
 }

@@ -40,7 +40,7 @@ export function overviewView() {
   /** @param {Profile[]} all */
   function cards(all) {
     const found = all.map((profile) => profileCard(profile, search, shorten)).filter(Boolean);
-    return h("div.column", {}, found.length > 0 ? found : h("p.blank", {}, "Nothing matches. Try fewer words."));
+    return h("div.column.profiles", {}, found, found.length === 0 && h("p.blank", {}, "Nothing matches that filter."));
   }
 
   function draw() {
@@ -54,7 +54,7 @@ export function overviewView() {
         store.cluster && h("span.line.quiet", {}, `namespace ${store.cluster.namespace}`),
         h("div.end", {}, searchBox("Filter computers and leases", (text) => (search = text)))),
       headlines(all, commands),
-      h("div.split", {},
+      h("div.split.fill", {},
         keptCards([all, search, whole.size, second], () => cards(all)),
         card("Recent commands", undefined, commandList(commands, 40))),
     ];

@@ -2,7 +2,7 @@
 import { stream } from "./api.js";
 import { h } from "./dom.js";
 import { announce, redraw } from "./frame.js";
-import { banner, line } from "./parts.js";
+import { banner } from "./parts.js";
 import { addressOf, nameOf, profileOf } from "./places.js";
 /** @import { Computer } from "./places.js" */
 /** @import { Place } from "./types.js" */
@@ -58,7 +58,8 @@ export function recordSwitch(place, computer) {
     h("div.card.record", {},
       h("button.switch", { ...state, "data-action": "record", onclick }, "Record"),
       h("p.quiet", { id: "keeps" }, keeps)),
-    recording?.ended && banner("bad", {}, "Nothing is being recorded.", recording.ended),
+    recording?.ended && banner("bad", {}, "Nothing is being recorded.", recording.ended, " ",
+      h("button.small", { onclick: () => recordings.delete(key) && redraw() }, "Dismiss")),
   ];
 }
 
@@ -66,5 +67,5 @@ export function recordSwitch(place, computer) {
 export function recordingLinks() {
   return [...recordings.values()].filter(({ on, ended }) => on || ended).map(({ place, on }) =>
     h("a.recording", { href: addressOf("history", place) },
-      line(`${on ? "Recording" : "Stopped recording"} ${nameOf(place)}`)));
+      h("span.line", {}, on ? "Recording" : "Stopped recording", h("span.spare", {}, ` ${nameOf(place)}`))));
 }

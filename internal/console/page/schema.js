@@ -13,7 +13,7 @@ import { messageOf } from "./text.js";
  * @property {Variant[]} variants The forms that its value may take. There is at least one.
  */
 
-const deepest = 8;
+const sketchedMembers = 8;
 
 /**
  * Follows $ref within the schema, and merges allOf.
@@ -94,11 +94,11 @@ export function fieldsOf(root) {
  * @param {Schema} root
  * @returns {string}
  */
-export function sketch(nested, root, budget = { steps: deepest * 3 }) {
+export function sketch(nested, root, budget = { steps: 24 }) {
   if (budget.steps-- <= 0) return "…";
   const schema = resolve(nested, root);
   if (schema.type === "array") return `[${sketch(schema.items, root, budget)}, …]`;
-  const members = Object.entries(schema.properties ?? {}).slice(0, deepest);
+  const members = Object.entries(schema.properties ?? {}).slice(0, sketchedMembers);
   if (members.length === 0) return merge(variantsOf(schema, root)).map(({ label }) => label.split(",")[0]).join(" | ");
   return `{${members.map(([name, member]) => `${JSON.stringify(name)}: ${sketch(member, root, budget)}`).join(", ")}}`;
 }

@@ -14,6 +14,19 @@ import { count, since } from "./text.js";
 const phoneButtons = ["Back", "Home", "Recents"];
 const browserKeys = ["Ctrl+W", "Ctrl+T", "Ctrl+N", "Ctrl+V", "Alt+Tab", "Alt+F4", "Ctrl+Alt+Delete", "Meta"];
 
+/** @param {Takeover} takeover */
+export function alarm(takeover) {
+  if (!takeover.lost) return undefined;
+  const onclick = () => {
+    takeover.lost = undefined;
+    focusSoon("[data-action=take-over]");
+  };
+  return h("div.alarm", { role: "alert", tabindex: -1, "data-notice": "takeover-lost" }, icon("bad"),
+    h("div", {}, h("h2", {}, takeover.lost.title), h("p", {}, takeover.lost.why),
+      h("p", {}, "Your mouse and keys do not reach the screen, and the agent may act.")),
+    h("button", { onclick }, "Dismiss"));
+}
+
 /** @param {string} source @param {string} target @param {Takeover} takeover */
 export function screenPanel(source, target, takeover) {
   const screen = new Screen(source, target);
@@ -62,19 +75,9 @@ export function screenPanel(source, target, takeover) {
       return h("button.primary", { "data-action": "take-over", disabled, onclick }, icon("pointer"), "Take over");
     }
     const label = takeover.state === "held" ? "Hand back" : "Cancel";
-    return h("button.strong", { "data-action": "hand-back", onclick: () => takeover.handBack() }, label);
-  }
-
-  function alarm() {
-    if (!takeover.lost) return undefined;
-    const onclick = () => {
-      takeover.lost = undefined;
-      focusSoon("[data-action=take-over]");
-    };
-    return h("div.alarm", { role: "alert", tabindex: -1, "data-notice": "takeover-lost" }, icon("bad"),
-      h("div", {}, h("h2", {}, takeover.lost.title), h("p", {}, takeover.lost.why),
-        h("p", {}, "Your mouse and keys do not reach the screen, and the agent may act.")),
-      h("button", { onclick }, "Dismiss"));
+    // The second half of a double click on "Take over" lands here.
+    const onclick = (/** @type {MouseEvent} */ { detail }) => detail < 2 && takeover.handBack();
+    return h("button.strong", { "data-action": "hand-back", onclick }, label);
   }
 
   /** @param {Command[]} commands */
@@ -89,7 +92,7 @@ export function screenPanel(source, target, takeover) {
       h("header", {}, icon(who === "agent" ? "screen" : "pointer"),
         h("div.stack", {}, h("h2", {}, line(title)), line(detail, ".quiet")),
         h("div.end", {}, held && keys(), button())),
-      h("div.stage", {}, screen.draw(), held && keyboard, alarm()),
+      h("div.stage", {}, screen.draw(), held && keyboard, alarm(takeover)),
       h("footer", {},
         h("span.line.quiet", {}, held && hint),
         h("span.line.bad", { role: "alert", title: takeover.refused }, takeover.refused),
