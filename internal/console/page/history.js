@@ -80,7 +80,7 @@ export function historyView(place) {
     const { command, rest } = howToRun(place, Boolean(store.cluster));
     return h("footer.stack", {},
       h("button.primary", { "data-action": "save-batch", disabled: batch.length === 0, onclick },
-        icon("save"), batch.length > 0 ? `Save ${count(batch.length, "command")} as a batch` : "Save as a batch"),
+        icon("save"), batch.length > 0 ? `Save ${batch.length} as a batch` : "Save as a batch"),
       h("p.quiet", { role: "status" }, failure && h("span.bad", {}, failure),
         saved ? ["Run it with ", code(command), `${rest}.`] : !failure && "Arrow keys step. Tick what to save."));
   }

@@ -49,7 +49,7 @@ export function nothingKnown() {
   const pending = store.sources.some(({ state }) => state === "connecting" || state === "live");
   if (store.link === "connecting" || pending) return loadingNotice();
   if (store.sources.length > 0 || store.link === "disconnected") {
-    return notice("empty", "off", "No router answers", "This page fills by itself once the fault above is put right.");
+    return notice("empty", "off", "Nothing to show yet", "This page fills once the fault above is put right.");
   }
   return notice("empty", "box", "No router runs yet",
     "Start an agent's pod with a Saucer sidecar, or give a profile routers of its own. It then appears here.");

@@ -36,7 +36,8 @@ export function profileCard(profile, search, shorten) {
       h("ul", {}, some.map((each) => computerRow(each, profile.live)))),
     pools.length > 0 && table("pools", ["Pool", "Use", "Free", "Held", "Starting", "Waiting"], pools.map(poolRows)),
     shorten(`${name} leases`, leases, (some) =>
-      table("leases", ["Lease", "State", "Pool", "Caller", "Where, or why", "For"], some.map(leaseRow)))));
+      table("leases", ["Lease", "State", "Pool", "Caller", "Where, or why", "For"],
+        some.map((lease) => leaseRow(profile.live ? lease : { ...lease, state: "unknown", position: 0 }))))));
 }
 
 /** @param {Profile} profile */

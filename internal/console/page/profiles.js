@@ -18,11 +18,15 @@ import { store } from "./store.js";
 /** @param {Server} server */
 export const isFaulty = (server) => toneOf(server.state) === "bad";
 
-/** @returns {Profile[]} */
+/** @param {Profile} profile */
+const hasFault = ({ declared, computers, pools }) =>
+  declared?.ready === false || pools.some(({ fault }) => fault) || computers.some((c) => c.servers.some(isFaulty));
+
+/** @returns {Profile[]} Those with a fault first. */
 export function profiles() {
   const declared = store.cluster?.profiles ?? [];
   const names = new Set([...store.sources.map(profileOf), ...declared.map(({ name }) => name)]);
-  return [...names].sort().map((name) => {
+  const all = [...names].sort().map((name) => {
     const routers = store.sources.filter((source) => profileOf(source) === name);
     const live = routers.filter(({ state }) => state === "live");
     const heard = live.length > 0 ? live : routers;
@@ -37,6 +41,7 @@ export function profiles() {
       leases: leasesOf(heard, computers),
     };
   });
+  return all.sort((a, b) => Number(hasFault(b)) - Number(hasFault(a)));
 }
 
 /**

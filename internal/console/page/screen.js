@@ -17,6 +17,9 @@ const troubles = {
 
 export class Screen {
   canvas = document.createElement("canvas");
+  /** Lies over the canvas where that is shown smaller than it is, since a browser shrinks a canvas coarsely. */
+  #shrunk = document.createElement("canvas");
+  #resizes = new ResizeObserver(() => this.#shrink());
   /** Who has control, if a person has. */
   takenBy = "";
   pointer = "none";
@@ -36,6 +39,9 @@ export class Screen {
     this.canvas.dataset.screen = "";
     this.canvas.role = "img";
     this.canvas.ariaLabel = "The live screen";
+    this.#shrunk.className = "shrunk";
+    this.#shrunk.ariaHidden = "true";
+    this.#resizes.observe(this.canvas);
     poll(this.#stop.signal, () => this.#next(), (problem) => {
       this.problem = problem;
       this.#tag = this.takenBy = "";
@@ -45,6 +51,7 @@ export class Screen {
 
   close() {
     this.#stop.abort();
+    this.#resizes.disconnect();
   }
 
   get showing() {
@@ -78,30 +85,43 @@ export class Screen {
     if (!this.showing || canvas.width !== bitmap.width || canvas.height !== bitmap.height) {
       canvas.width = bitmap.width;
       canvas.height = bitmap.height;
-      canvas.style.setProperty("--ratio", String(bitmap.width / bitmap.height));
+      for (const { style } of [canvas, this.#shrunk]) style.setProperty("--ratio", `${bitmap.width / bitmap.height}`);
       redraw();
     }
     canvas.getContext("2d", { alpha: false })?.drawImage(bitmap, 0, 0);
     bitmap.close();
+    this.#shrink();
     canvas.dataset.frames = String(++this.frames);
     this.problem = undefined;
     this.#drawnAt = [...this.#recent(), performance.now()];
+  }
+
+  #shrink() {
+    const shrunk = this.#shrunk;
+    const width = Math.round(this.canvas.clientWidth * devicePixelRatio);
+    const height = Math.round(this.canvas.clientHeight * devicePixelRatio);
+    shrunk.hidden = width === 0 || width > this.canvas.width * 0.85;
+    const context = shrunk.getContext("2d", { alpha: false });
+    if (shrunk.hidden || !context) return;
+    if (shrunk.width !== width || shrunk.height !== height) Object.assign(shrunk, { width, height });
+    context.imageSmoothingQuality = "high";
+    context.drawImage(this.canvas, 0, 0, width, height);
   }
 
   #recent() {
     return this.#drawnAt.filter((time) => time > performance.now() - rateWindow);
   }
 
-  /** Its size and rate. Only a changed picture is sent, so a still screen has no rate. */
+  /** Its size and rate. Only a changed picture is sent, so a few a second, as for a caret, are no rate. */
   figures() {
     if (!this.showing) return undefined;
     const rate = Math.ceil((this.#recent().length * 1000) / rateWindow);
-    return h("span.quiet.figure", { "data-fps": rate },
-      `${this.canvas.width} × ${this.canvas.height} · ${rate > 0 ? `${rate} fps` : "live, no change"}`);
+    const pace = rate > 3 ? `${rate} fps` : rate > 1 ? "live" : "live, still";
+    return h("span.quiet.figure", { "data-fps": rate }, `${this.canvas.width} × ${this.canvas.height} · ${pace}`);
   }
 
   draw() {
-    if (this.showing) return this.canvas;
+    if (this.showing) return [this.canvas, this.#shrunk];
     if (!this.problem) return notice("loading", "busy", "Fetching the screen");
     const { status, message } = this.problem;
     const [title, cure] = troubles[status] ?? ["The screen is out of reach", "The console keeps trying."];
