@@ -6,19 +6,18 @@ import (
 	"image/png"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"time"
 
 	"github.com/jezek/xgb"
 	"github.com/jezek/xgb/xproto"
 	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 	"github.com/saucer-mcp/saucer/internal/servers/desktop/virtual"
 	"github.com/saucer-mcp/saucer/internal/servers/gui"
+	"github.com/saucer-mcp/saucer/internal/servers/gui/hands/handstest"
 	"github.com/saucer-mcp/saucer/internal/servers/office"
 	"github.com/saucer-mcp/saucer/internal/servers/toolkit"
 	"github.com/saucer-mcp/saucer/test/needs"
@@ -28,7 +27,7 @@ func servedParts(context.Context) toolkit.Parts {
 	c := &serveCommand{workspace: GinkgoT().TempDir(), shell: true}
 	Expect(c.Prepare(toolkit.Place{})).To(Succeed())
 	c.service.Parts["all"] = c.service.All
-	Expect(askFor(c.service.All, http.MethodGet, watch.Jobs, "")).To(HaveHTTPBody(MatchJSON(`{"jobs":[]}`)))
+	Expect(handstest.Ask(c.service.All, http.MethodGet, watch.Jobs, "")).To(HaveHTTPBody(MatchJSON(`{"jobs":[]}`)))
 	return c.service.Parts
 }
 
@@ -42,14 +41,6 @@ func localParts(ctx context.Context) toolkit.Parts {
 	return parts
 }
 
-func askFor(part *server.MCPServer, method string, what watch.What, body string) *httptest.ResponseRecorder {
-	request := httptest.NewRequestWithContext(context.Background(), method, "/", strings.NewReader(body))
-	request.Header.Set(watch.Header, string(what))
-	response := httptest.NewRecorder()
-	watch.HandlerOf(part).ServeHTTP(response, request)
-	return response
-}
-
 func takeOverDisplay(ctx context.Context, parts toolkit.Parts) {
 	conn, err := xgb.NewConn()
 	Expect(err).NotTo(HaveOccurred())
@@ -60,10 +51,10 @@ func takeOverDisplay(ctx context.Context, parts toolkit.Parts) {
 		return reply
 	}
 	post := func(what watch.What, body string) *httptest.ResponseRecorder {
-		return askFor(parts[office.Namespaces[0]], http.MethodPost, what, body)
+		return handstest.Ask(parts[office.Namespaces[0]], http.MethodPost, what, body)
 	}
 	const claim = `{"id":"a","person":"Ada"}`
-	Expect(png.DecodeConfig(askFor(parts[Collector], http.MethodGet, watch.Screen, "").Body)).To(HaveField("Width", 800))
+	Expect(png.DecodeConfig(handstest.Ask(parts[Collector], http.MethodGet, watch.Screen, "").Body)).To(HaveField("Width", 800))
 	Eventually(post, time.Minute).WithArguments(watch.Control, claim).Should(HaveHTTPBody(MatchJSON(`{"ready":true}`)))
 	Expect(post(watch.Input, `{"id":"a","events":[{"type":"keydown","key":"Shift","code":"ShiftLeft"},`+
 		`{"type":"down","button":"left","x":30,"y":40}]}`)).To(HaveHTTPStatus(http.StatusNoContent))

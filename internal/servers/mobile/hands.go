@@ -17,10 +17,12 @@ const (
 	errNoChords   hands.RefusedError = "keys can be held together from Android 13 on, so this was left out"
 )
 
-// personsInput is the phone as a hands.Device. It has the phone's turn until Leave.
+// personsInput is the phone as a hands.Device.
 // Each command takes a while, so input of one kind is joined, and sent when another kind comes or the burst ends.
 type personsInput struct {
-	seat  *seat
+	seat *seat
+	// phone is the person's own record of the device until Leave. It needs no turn, so tools that only look go on.
+	phone *phone
 	visit keptVisit
 	sdk   int
 	// typesAll is set once ADBKeyBoard has been found.
@@ -35,7 +37,7 @@ type personsInput struct {
 }
 
 func (p *personsInput) Burst(ctx context.Context, send func() error) error {
-	if err := p.visit.renew(ctx, p.seat.phone); err != nil {
+	if err := p.visit.renew(ctx, p.phone); err != nil {
 		return err
 	}
 	if err := send(); err != nil {
@@ -144,17 +146,21 @@ func (p *personsInput) Type(ctx context.Context, text string) error {
 }
 
 func (p *personsInput) Release(ctx context.Context) error {
-	*p = personsInput{seat: p.seat, sdk: p.sdk, typesAll: p.typesAll}
-	if !p.seat.phone.touched {
+	*p = personsInput{seat: p.seat, phone: p.phone, sdk: p.sdk, typesAll: p.typesAll}
+	if !p.phone.touched {
 		return nil
 	}
-	if err := p.visit.renew(ctx, p.seat.phone); err != nil {
+	if err := p.visit.renew(ctx, p.phone); err != nil {
 		return err
 	}
 	return p.visit.cancelTouch(ctx)
 }
 
-func (p *personsInput) Leave(context.Context) {
-	p.seat.phone.controls.current = false
-	p.seat.phone.turn.Release(1)
+func (p *personsInput) Leave(ctx context.Context) {
+	shared := p.seat.phone
+	_ = shared.takeTurn(context.WithoutCancel(ctx)) // Only a context's end makes it fail.
+	defer shared.turn.Release(1)
+	shared.controls.current = false
+	shared.touched = p.phone.touched
+	shared.owed = append(shared.owed, p.phone.owed...)
 }

@@ -130,14 +130,16 @@ func (s *seat) Sit(ctx context.Context) (gui.Hands, error) {
 	if err := s.phone.takeTurn(ctx); err != nil {
 		return nil, err
 	}
-	input := &personsInput{seat: s}
-	err := input.visit.renew(ctx, s.phone)
+	defer s.phone.turn.Release(1)
+	input := &personsInput{seat: s, phone: &phone{device: s.phone.device}}
+	err := input.visit.renew(ctx, input.phone)
 	if err == nil {
 		input.sdk, err = input.visit.sdk(ctx)
 	}
 	if err != nil {
-		s.phone.turn.Release(1)
 		return nil, err
 	}
+	// A finger that an earlier person left is now this one's to lift.
+	input.phone.touched, s.phone.touched = s.phone.touched, false
 	return hands.On(input), nil
 }

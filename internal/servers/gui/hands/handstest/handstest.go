@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"math/bits"
+	"net/http/httptest"
 	"strings"
 	"time"
 
 	"github.com/jezek/xgb"
 	"github.com/jezek/xgb/xproto"
+	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 	"github.com/saucer-mcp/saucer/internal/servers/gui"
@@ -84,6 +86,15 @@ func Down(display string) (int, error) {
 		count += bits.OnesCount8(eight)
 	}
 	return count, nil
+}
+
+// Ask sends a router's request to the handler that a server has for a person.
+func Ask(part *server.MCPServer, method string, what watch.What, body string) *httptest.ResponseRecorder {
+	request := httptest.NewRequestWithContext(context.Background(), method, "/", strings.NewReader(body))
+	request.Header.Set(watch.Header, string(what))
+	response := httptest.NewRecorder()
+	watch.HandlerOf(part).ServeHTTP(response, request)
+	return response
 }
 
 // Rate takes some frames, and returns how many came in a second.
