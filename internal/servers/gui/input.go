@@ -84,6 +84,9 @@ func checkEvent(e watch.Event) error {
 		if longest := max(len(e.Key), len(e.Code)); longest == 0 || longest > maxKeyName {
 			return errors.New("needs a key or a code, as a browser names them")
 		}
+		if strings.ContainsFunc(e.Key, isUntypable) {
+			return errors.New("has a control character for a key: name the key as a browser does")
+		}
 	case watch.Text:
 		if strings.ContainsFunc(e.Text, isUntypable) {
 			return errors.New("has a control character: paste plain text")

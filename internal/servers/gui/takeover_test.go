@@ -160,6 +160,7 @@ var _ = Describe("A takeover", func() {
 		Entry("with a long text", text(strings.Repeat("x", maxText))),
 		Entry("with a huge one", text(strings.Repeat("hunter2", 80_000))),
 		Entry("with a control character", text("hunter2\x1b")),
+		Entry("with one in a key", watch.Event{Type: watch.KeyDown, Key: "ü\x1b"}),
 		Entry("with an unknown type", watch.Event{Type: "hunter2"}),
 		Entry("with an unknown button", watch.Event{Type: watch.Down, Button: "hunter2"}),
 		Entry("with an endless wheel", watch.Event{Type: watch.Wheel, DY: -1 << 30}),

@@ -5,13 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"image"
 	"math"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 	"github.com/saucer-mcp/saucer/internal/servers/gui"
@@ -19,7 +15,6 @@ import (
 
 const (
 	maxNotches = 30
-	maxText    = 10_000
 	// dragStride thins out the moves of a drag that have queued up, so that a slow device catches up.
 	dragStride = 4
 )
@@ -58,7 +53,7 @@ type hands struct {
 	buttons []string
 }
 
-// On returns a person's hands on a device.
+// On returns a person's hands on a device, for events that a gui.Station has checked.
 func On(device Device) gui.Hands { return &hands{keyboard: keyboard{device: device}} }
 
 func (h *hands) Do(ctx context.Context, events []watch.Event) error {
@@ -77,6 +72,9 @@ func (h *hands) Do(ctx context.Context, events []watch.Event) error {
 		}
 		refused, err := h.burst(ctx, events[:end])
 		if err != nil {
+			if ctx.Err() != nil {
+				return err // The takeover has ended, and Close follows.
+			}
 			// The releases among the remaining events are lost.
 			return cmp.Or(h.allUp(ctx), err)
 		}
@@ -130,10 +128,7 @@ func (h *hands) point(ctx context.Context, event watch.Event) error {
 		limit := func(notches int) int { return min(max(notches, -maxNotches), maxNotches) }
 		return h.device.Wheel(ctx, image.Pt(limit(event.DX), limit(event.DY)))
 	}
-	button, down := cmp.Or(event.Button, "left"), event.Type == watch.Down
-	if !slices.Contains([]string{"left", "middle", "right"}, button) {
-		return RefusedError("the device has no such button: use left, middle or right")
-	}
+	button, down := event.Button, event.Type == watch.Down
 	if slices.Contains(h.buttons, button) == down {
 		return nil
 	}
@@ -145,14 +140,8 @@ func (h *hands) point(ctx context.Context, event watch.Event) error {
 }
 
 func (k *keyboard) write(ctx context.Context, text string) error {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	switch {
-	case text == "":
+	if text == "" {
 		return nil
-	case utf8.RuneCountInString(text) > maxText:
-		return RefusedError(fmt.Sprintf("the text is too long, so nothing was typed: paste at most %d characters", maxText))
-	case strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }):
-		return RefusedError("the text has a control character, so nothing was typed: remove it")
 	}
 	if err := k.lift(ctx, func(press) bool { return true }); err != nil {
 		return err
@@ -166,7 +155,7 @@ func (k *keyboard) write(ctx context.Context, text string) error {
 
 func (h *hands) allUp(ctx context.Context) error {
 	h.keyboard, h.buttons = keyboard{device: h.device}, nil
-	return h.device.Release(context.WithoutCancel(ctx))
+	return h.device.Release(ctx)
 }
 
 func (h *hands) Close(ctx context.Context) error {
