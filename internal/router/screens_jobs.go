@@ -19,7 +19,7 @@ func (s *Screens) Jobs(ctx context.Context, caller Caller, asked Sight, owner st
 	}
 	jobs := make([]watch.Job, len(list.Jobs))
 	for i, job := range list.Jobs {
-		job.Command = at.secrets.InFailure().Text(job.Command)
+		job.Command = at.redact(job.Command)
 		jobs[i] = job
 	}
 	return watch.JobList{Jobs: jobs}, nil
@@ -34,8 +34,16 @@ func (s *Screens) JobOutput(
 	if err != nil {
 		return watch.Output{}, err
 	}
-	output.Output = at.secrets.InFailure().Text(output.Output)
+	output.Output = at.redact(output.Output)
 	return output, nil
+}
+
+// redact hides the credentials of all of a machine's entries, since any of them shows the jobs of its Shell.
+func (s sight) redact(text string) string {
+	for _, entry := range s.machine {
+		text = entry.secrets.InFailure().Text(text)
+	}
+	return text
 }
 
 func askOfJobs[Answer any](

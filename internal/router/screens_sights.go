@@ -25,6 +25,8 @@ type Sight struct {
 // sight is a Sight that its caller may see, under one version of the file and of the policy.
 type sight struct {
 	attached
+	// machine has the caller's entries for the same machine, this one too.
+	machine view
 	// computer has the owner of what is seen, who need not be the caller.
 	computer Computer
 	// holder is set at a pool. Elsewhere its Computer may name one that has an instance.
@@ -45,7 +47,7 @@ func (r *Router) sightOf(ctx context.Context, caller Caller, asked Sight, need w
 	if err != nil {
 		return sight{}, err
 	}
-	s := sight{attached: entries[0], computer: id, rights: r.RightsOf(caller)}
+	s := sight{attached: entries[0], machine: entries, computer: id, rights: r.RightsOf(caller)}
 	if err := r.findHolder(&s, asked); err != nil {
 		return sight{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/watch"
+	"github.com/saucer-mcp/saucer/internal/router"
 	"github.com/saucer-mcp/saucer/internal/router/upstream"
 	"github.com/saucer-mcp/saucer/internal/servers/linux"
 )
@@ -49,5 +50,21 @@ var _ = Describe("A Shell's jobs", func() {
 		Eventually(ask).WithArguments("viewer", output).Should(answering(http.StatusOK, "bob [redacted"))
 		Expect(ask("alice", output)).To(HaveField("Status", http.StatusNotFound))
 		Expect(ask("bob", "job=1&cursor=x")).To(HaveField("Status", http.StatusBadRequest))
+	})
+
+	It("are shown without the Shell's PIN through another entry of its machine", func() {
+		life, end := context.WithCancel(context.Background())
+		DeferCleanup(end)
+		shell, err := linux.Local(life, []string{"--access", "Shell", "--workspace", GinkgoT().TempDir()}, nil)
+		Expect(err).NotTo(HaveOccurred())
+		same := func(context.Context, upstream.Instance) (*server.MCPServer, error) { return shell, nil }
+		s := start("type: local, secret_arguments: {pin: '73914682'}}, {namespace: other, prefix: other_, type: local",
+			router.Options{Locals: upstream.Locals{"desk": same, "other": same}})
+		Expect(s.Do(life, s.request("", "job_start", `{"command":"echo pin 73914682"}`)).Error).To(BeEmpty())
+		ask := func(query string) reply { return s.ask(http.MethodGet, "/v1/jobs/Agent/other?"+query, "") }
+		Eventually(ask).WithArguments("").Should(answering(http.StatusOK, "echo pin [redacted"))
+		var list watch.JobList
+		Expect(json.Unmarshal([]byte(ask("").Body), &list)).To(Succeed())
+		Eventually(ask).WithArguments("job=" + list.Jobs[0].ID).Should(answering(http.StatusOK, "pin [redacted"))
 	})
 })
