@@ -36,7 +36,8 @@ func (a *takeoverAudit) follow(r *http.Request) func(status int) {
 		claim = watch.Claim{} // If the server takes it all the same, it is a start by somebody unknown.
 	}
 	return func(status int) {
-		if status == http.StatusOK {
+		// A release that is refused, as at the end of a lease, ends the takeover all the same.
+		if status == http.StatusOK || claim.Release {
 			a.note(claim, r.RemoteAddr)
 		}
 	}
