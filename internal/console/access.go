@@ -22,19 +22,29 @@ type access struct {
 	mu sync.Mutex
 	// key is that of the latest link, and empty once it has been used.
 	key string
+	// onlyFor, if set, is the one user whose programs may spend the key.
+	onlyFor *int
 }
 
 func (a *access) newKey() string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.key = rand.Text()
+	a.key, a.onlyFor = rand.Text(), nil
 	return a.key
 }
 
-func (a *access) spend(key string) bool {
+// reserveKey is for a key that goes onto a command line, which every user of the machine can read. With nil,
+// any user may spend it again.
+func (a *access) reserveKey(user *int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !same(key, a.key) {
+	a.onlyFor = user
+}
+
+func (a *access) spend(key string, r *http.Request) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !same(key, a.key) || a.onlyFor != nil && !comesFrom(r, *a.onlyFor) {
 		return false
 	}
 	a.key = ""
@@ -49,8 +59,8 @@ func (a *access) trade(w http.ResponseWriter, r *http.Request) {
 	var body struct {
 		Key string `json:"key"`
 	}
-	if json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<10)).Decode(&body) != nil || !a.spend(body.Key) {
-		problem.Write(w, http.StatusForbidden, "this link has been used, or is not the console's latest: "+newLink)
+	if json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<10)).Decode(&body) != nil || !a.spend(body.Key, r) {
+		problem.Write(w, http.StatusForbidden, "this link is used, outdated or for another user's browser: "+newLink)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")

@@ -62,12 +62,22 @@ func announce(cmd *cobra.Command, host string, access *access, openBrowser bool)
 	}
 	cmd.PrintErrln("The console is at this link, which works once. Enter prints another, and Ctrl-C stops the console.")
 	link := printLink()
-	opened := openBrowser && browser.Open(link) == nil
+	opened := openBrowser && openLink(link, access)
 	if !opened && os.Getenv("SSH_CONNECTION") != "" {
 		cmd.PrintErrln("To open it on your own machine, first run there:", tunnel(host))
 	}
 	// A read of standard input cannot be cancelled, so this ends with the process.
 	go eachLine(cmd.InOrStdin(), func() { printLink() })
+}
+
+// openLink reports whether a browser has started.
+func openLink(link string, access *access) bool {
+	access.reserveKey(new(os.Geteuid()))
+	if browser.Open(link) != nil {
+		access.reserveKey(nil)
+		return false
+	}
+	return true
 }
 
 func eachLine(input io.Reader, do func()) {
