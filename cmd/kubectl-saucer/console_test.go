@@ -71,6 +71,9 @@ var _ = Describe("console", func() {
 		sidecar := seen.Sources[1].Client.Client
 		Expect(sidecar.Status(ctx)).To(HaveField("Agents", HaveLen(1)))
 
+		By("keeping a pod's client, and so its port-forwards, from one look to the next")
+		Expect(look(w).Sources[1].Client).To(BeIdenticalTo(seen.Sources[1].Client))
+
 		By("not connecting again while any container could have the router's port")
 		pod := get[corev1.Pod]("agent")
 		pod.Status.InitContainerStatuses[0].Started = new(false)

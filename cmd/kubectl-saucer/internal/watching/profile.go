@@ -1,17 +1,20 @@
 package watching
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/saucer-mcp/saucer/api/v1alpha1"
 	"github.com/saucer-mcp/saucer/cmd/kubectl-saucer/internal/approving"
 	"github.com/saucer-mcp/saucer/cmd/kubectl-saucer/internal/cluster"
 	"github.com/saucer-mcp/saucer/cmd/kubectl-saucer/internal/reach"
 	"github.com/saucer-mcp/saucer/internal/console"
+	"github.com/saucer-mcp/saucer/internal/door/httpdoor"
 )
 
 const askAsCaller = "name a caller in spec.console.watch, and run the console with its --caller, " +
@@ -171,6 +174,27 @@ func (p *profile) addPod(ctx context.Context, found *findings, pod *corev1.Pod, 
 	case client == nil:
 		found.notef(`Pod %s is not shown while its router is down: "kubectl describe pod %[1]s" says why.`, pod.Name)
 	default:
+		// A new client would open new port-forwards, and leave those of the last one idle.
+		key := clientKey{source: id, profile: p.spec.UID, pod: pod.UID}
+		client = cmp.Or(p.watcher.clients[key], client)
+		found.clients[key] = client
 		found.sources = append(found.sources, console.Source{ID: id, Profile: p.spec.Name, Pod: pod.Name, Client: client})
+	}
+}
+
+// clientKey tells a source from a later one of the same name.
+type clientKey struct {
+	source       string
+	profile, pod types.UID
+}
+
+type podClients map[clientKey]*httpdoor.ResumingClient
+
+// closeAllBut ends the idle port-forwards of the clients that are not kept.
+func (all podClients) closeAllBut(kept podClients) {
+	for key, client := range all {
+		if kept[key] == nil {
+			client.Client.HTTP.CloseIdleConnections()
+		}
 	}
 }

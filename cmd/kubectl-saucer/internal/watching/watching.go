@@ -33,6 +33,8 @@ type Watcher struct {
 
 	mu       sync.Mutex
 	profiles map[types.UID]*profile
+	// clients are those of the last look.
+	clients podClients
 	// started counts the routers in this process, so that each has an ID of its own.
 	started int
 	idle    *time.Timer
@@ -104,7 +106,7 @@ func (w *Watcher) Sources(ctx context.Context) ([]console.Source, []string, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	found := &findings{}
+	found := &findings{clients: podClients{}}
 	kept := map[types.UID]*profile{}
 	for i := range specs {
 		p := w.track(&specs[i])
@@ -116,7 +118,8 @@ func (w *Watcher) Sources(ctx context.Context) ([]console.Source, []string, erro
 			p.endRouter()
 		}
 	}
-	w.profiles = kept
+	w.clients.closeAllBut(found.clients)
+	w.profiles, w.clients = kept, found.clients
 	if len(specs) == 0 {
 		found.notef("Namespace %s has no ComputerProfile: create one, or choose another with -n.", w.cluster.Namespace)
 	}
@@ -147,6 +150,7 @@ func (w *Watcher) endRouters() {
 // findings are the outcome of one look at the namespace.
 type findings struct {
 	sources []console.Source
+	clients podClients
 	notes   []string
 	// sidecars counts those over the limit too.
 	sidecars int
