@@ -77,6 +77,9 @@ func (t *target) watchOwn(ctx context.Context) (*httpdoor.ResumingClient, func()
 	if t.caFile != "" {
 		return nil, nil, errCAWithoutURL
 	}
+	if err := announceFile(t.config); err != nil {
+		return nil, nil, err
+	}
 	files, err := openFiles(ctx, t.config, "")
 	if err != nil {
 		return nil, nil, err

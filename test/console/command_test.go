@@ -26,6 +26,12 @@ var _ = Describe("saucer console", Ordered, func() {
 		Entry("about a file that is missing", "missing.yaml", "--config", "missing.yaml"),
 	)
 
+	It("tells its servers which file it serves, so that a router of the same file does not start", func() {
+		const servers = `{"servers": {"s": {"command": "sh", "args": ["-c", "printenv SAUCER_ROUTERS_ABOVE >> above"]}}}`
+		m.start("", "console", "--no-browser", "--config", m.write("own.json", servers))
+		Eventually(os.ReadFile).WithArguments(filepath.Join(m.home, "above")).Should(ContainSubstring("own.json"))
+	})
+
 	It("opens the browser on the link that it prints", func() {
 		browser := m.write("browser", "#!/bin/sh\nprintf %s \"$1\" > opened\n")
 		Expect(os.Chmod(browser, 0o700)).To(Succeed())
