@@ -20,6 +20,8 @@ export function computerPage(view, place, body) {
     return nothingKnown() ?? notice("empty", "box", "No such computer", `No router has ${nameOf(place)} now.`,
       h("a", { href: "#/" }, "Choose one in the overview"));
   }
+  // A router that comes later must not take the place of the one that is shown.
+  if (computer.source.state === "live") place.source ||= computer.source.id;
   const profile = profileOf(computer.source);
   const faulty = unique(computer.servers.filter(isFaulty), ({ last_error }) => last_error ?? "");
   return [
@@ -29,10 +31,18 @@ export function computerPage(view, place, body) {
       leaseMenu(view, place, computer),
       h("nav.segments.end", { "aria-label": "Views of this computer" }, tabs.map(([name, drawing, label]) =>
         h("a", { href: addressOf(name, place), "aria-current": name === view && "page" }, icon(drawing), label)))),
+    standIn(place, computer),
     faulty.slice(0, 2).map((server) =>
       banner("bad", {}, `${server.namespace} is ${server.state}.`, server.last_error)),
     body(computer),
   ];
+}
+
+/** Each pod has local servers of its own. @param {Place} place @param {Computer} computer */
+function standIn(place, { source }) {
+  if (!source.pod || !place.source || place.source === source.id) return undefined;
+  return banner("bad", { "data-notice": "stand-in" }, `This is now pod ${source.pod}.`,
+    "The router that you opened is away. Local servers here are this pod's own, and get your input and tool calls.");
 }
 
 /** @param {string} view @param {Place} place @param {Computer} computer */
