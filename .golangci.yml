@@ -160,6 +160,7 @@ linters:
           files: ["**/internal/mcp/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/saucer-mcp/saucer/internal/mcp/attached
             - github.com/saucer-mcp/saucer/internal/mcp/budget
             - github.com/saucer-mcp/saucer/internal/mcp/delivery
             - github.com/saucer-mcp/saucer/internal/mcp/frame

@@ -140,7 +140,7 @@ P: {default: {action: [{namespace: Pods, connect_timeout: 1m, %s}]}}`, eyes.Keys
 
 		id := run("ci", staff, "photo", `{"a":"\u0072m \u202e"}`)
 		Expect(r.ask("ci", "GET", "/v1/activity/"+id, "")).To(And(ContainSubstring(`rm \\u202e`), ContainSubstring("[picture 1: image/png")))
-		resp, body := exchange("GET", r.url+"/v1/activity/"+id+"/images/0", "", bearing("ci")...) //nolint:bodyclose // exchange does.
+		resp, body := exchange("GET", r.url+"/v1/activity/"+id+"/images/0", "", bearing("ci")...)
 		Expect(resp).To(And(HaveHTTPHeaderWithValue("Content-Type", "image/png"), HaveHTTPHeaderWithValue("X-Content-Type-Options", "nosniff")))
 		Expect([]byte(body)).To(Equal(smallPNG()))
 		Expect(r.ask("", "GET", "/v1/activity/"+id, "")).To(HavePrefix("410"))

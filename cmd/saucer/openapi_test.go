@@ -144,6 +144,8 @@ func serveDesk() (url string) {
 }
 
 // watchDesk uses the console's routes, as a caller with both rights.
+//
+//nolint:bodyclose // send does.
 func (d *described) watchDesk() {
 	pathValues["agent"], pathValues["namespace"] = "Operator", "Desk"
 	defer func() { pathValues["agent"], pathValues["namespace"] = "Painter", "Disk" }()

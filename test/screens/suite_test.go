@@ -72,11 +72,11 @@ func parse(keys string) *mcpfile.File {
 // granting returns a policy with four callers.
 func granting(console string) *policy.Policy {
 	GinkgoHelper()
-	text := "console: {" + console + "}\ncallers:\n"
+	text := []byte("console: {" + console + "}\ncallers:\n")
 	for _, name := range []string{"alice", "bob", "viewer", "pilot"} {
-		text += fmt.Sprintf("- {name: %s, token: the-long-token-of-%[1]s}\n", name)
+		text = fmt.Appendf(text, "- {name: %s, token: the-long-token-of-%[1]s}\n", name)
 	}
-	parsed, err := policy.Parse("policy.yaml", []byte(text))
+	parsed, err := policy.Parse("policy.yaml", text)
 	Expect(err).NotTo(HaveOccurred())
 	return parsed
 }

@@ -4,7 +4,7 @@ const (
 	// GoingOn is the message of the progress report with which an action that has waited starts.
 	GoingOn = "the person has handed back, so the action goes on"
 
-	// PatienceMeta, in a call's _meta, is the milliseconds for which its caller will wait. An action that a takeover
+	// PatienceMeta in a call's _meta is the milliseconds for which its caller will wait. An action that a takeover
 	// holds up for nearly that long fails with NotRun. Only the server can say so truly: to a caller that gives up,
 	// the action may have started at that very moment.
 	PatienceMeta = "dev.saucer/wait-ms"

@@ -12,8 +12,9 @@ const (
 	// Capability is the experimental capability in which a server declares its Offer.
 	Capability = "dev.saucer/watch"
 
-	// Header says What a request is for. Its parameters are in ParamsHeader, as a URL's query.
-	Header       = "Saucer-Watch"
+	// Header says What a request is for.
+	Header = "Saucer-Watch"
+	// ParamsHeader has its parameters, as a URL's query.
 	ParamsHeader = "Saucer-Watch-Params"
 	// TakenByHeader names the person who has control, percent-escaped.
 	TakenByHeader = "Saucer-Taken-By"

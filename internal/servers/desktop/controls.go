@@ -2,6 +2,7 @@ package desktop
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"maps"
@@ -62,7 +63,7 @@ func (v *visit) listControlTargets(ctx context.Context, _ fieldArgs) ([]gui.Targ
 
 func (v *visit) list(ctx context.Context) ([]control, error) {
 	v.mu.Lock()
-	v.controls = nil
+	v.controls, v.handedBack = nil, false
 	v.mu.Unlock()
 	w, err := v.front()
 	if err != nil {
@@ -124,7 +125,12 @@ type ControlArgs struct {
 func (v *visit) lookUp(args ControlArgs) (control, error) {
 	v.mu.Lock()
 	c, ok := v.controls[args.ID]
+	handedBack := v.handedBack
 	v.mu.Unlock()
+	if !ok && handedBack {
+		return c, errors.New("a person has used the screen since the last listing, so nothing was done: " +
+			"list the controls again, and use the new ids")
+	}
 	if !ok {
 		return c, fmt.Errorf("the last listing has no control with the id %.40q, so nothing was done: list the controls again, and use the new ids", args.ID)
 	}

@@ -34,6 +34,8 @@ type Desktop struct {
 	selected x11.Window
 	windows  []listedWindow
 	controls map[string]control
+	// handedBack is true from the end of a takeover until the next listing.
+	handedBack bool
 	// No id is given twice, so that one from an older listing names nothing.
 	windowIDs, controlIDs int
 }

@@ -146,5 +146,5 @@ func (p *personsInput) Leave(ctx context.Context) {
 	p.input.Close()
 	p.desktop.mu.Lock()
 	defer p.desktop.mu.Unlock()
-	p.desktop.controls = nil
+	p.desktop.controls, p.desktop.handedBack = nil, true
 }

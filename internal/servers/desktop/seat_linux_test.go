@@ -99,7 +99,7 @@ var _ = Describe("A person at the desktop", Ordered, ContinueOnFailure, needs.Sy
 		Expect(person.Close(ctx)).To(Succeed())
 		Eventually(down, patience).Should(BeZero())
 		Expect(d.turn.TryAcquire(1)).To(BeTrue())
-		Expect((&visit{Desktop: d}).lookUp(ControlArgs{ID: "1"})).Error().To(MatchError(ContainSubstring("list the controls again")))
+		Expect((&visit{Desktop: d}).lookUp(ControlArgs{ID: "1"})).Error().To(MatchError(ContainSubstring("a person has used the screen")))
 	})
 
 	const written = handstest.LayoutsText + "üé€яrrr 日本語 مرحبا"
