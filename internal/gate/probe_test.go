@@ -87,6 +87,7 @@ var _ = Describe("Readiness", func() {
 		socket := filepath.Join(dir, "s.sock")
 		g := startGate("unix://"+socket, gate.Options{})
 		Expect(g.readiness()).To(Equal(503))
+		Expect(g.post(call)).To(HaveHTTPBody(ContainSubstring("may be starting")))
 
 		listener, err := net.Listen("unix", socket)
 		Expect(err).NotTo(HaveOccurred())
@@ -95,6 +96,7 @@ var _ = Describe("Readiness", func() {
 		Eventually(g.readiness).Should(Equal(200))
 		upstream.Close()
 		Eventually(g.readiness).Should(Equal(503))
+		Expect(g.post(call)).To(And(HaveHTTPStatus(503), HaveHTTPBody(Not(ContainSubstring("may be starting")))))
 	})
 
 	It("keeps its session, replaces one that the server lost, and leaves none behind", func() {

@@ -82,7 +82,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	reverse := p.reverse
 	// The request that the handler is given has lost its body.
 	reverse.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) {
-		if errors.Is(err, errUndelivered) && p.probe.upstream.heard.Load() == nil {
+		if errors.Is(err, errUndelivered) && !p.probe.upstream.answered.Load() {
 			// For these words, a router's first listing of tools waits a while.
 			err = fmt.Errorf("%w; it has never answered, and may be starting", err)
 		}

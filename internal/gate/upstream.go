@@ -45,7 +45,9 @@ type Upstream struct {
 	vitals func(context.Context) condition
 	// heard is when a server that is not ours last began a response.
 	heard atomic.Pointer[time.Time]
-	stop  func()
+	// answered is true once any server has.
+	answered atomic.Bool
+	stop     func()
 }
 
 // NewUpstream returns the server at unix:///PATH, which serves /mcp, or at http://LOOPBACK:PORT/PATH.
@@ -131,6 +133,7 @@ func (u *Upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	delivery.Strip(response.Header)
+	u.answered.Store(true)
 	if !u.ours {
 		u.heard.Store(new(time.Now()))
 		// A server that relays another gate's refusal has still run.
