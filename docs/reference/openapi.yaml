@@ -792,6 +792,7 @@ components:
             name: {type: string}
             watch_all: {type: boolean}
             take_over: {type: boolean}
+        has_callers: {type: boolean, description: Whether the policy names callers.}
         agents:
           type: array
           items: {$ref: "#/components/schemas/Agent"}
@@ -977,6 +978,8 @@ components:
         input: {type: boolean}
         jobs: {type: boolean}
         pool: {type: string}
+        fault: {type: string, description: "Why a server that is ready, or its device, does not work at this moment."}
+        takeover_refusal: {type: string, description: Why this caller may not take its screen over.}
     Collision:
       type: object
       description: A tool that cannot be called, because an earlier server has its key.

@@ -2,15 +2,18 @@ package router
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 	"github.com/saucer-mcp/saucer/internal/router/activity"
 )
 
 // Overview is how a router's servers, pools and leases stand, as one caller may see them.
 type Overview struct {
 	FullAudit   bool            `json:"full_audit"`
+	HasCallers  bool            `json:"has_callers"`
 	You         Person          `json:"you"`
 	Agents      []AgentOverview `json:"agents"`
 	Pools       []PoolStatus    `json:"pools"`
@@ -45,15 +48,22 @@ type ServerOverview struct {
 	Input  bool   `json:"input"`
 	Jobs   bool   `json:"jobs"`
 	Pool   string `json:"pool,omitempty"`
+	// Fault is why a server that is ready, or its device, does not work at this moment.
+	Fault string `json:"fault,omitempty"`
+	// TakeoverRefusal is why the caller may not take its screen over.
+	TakeoverRefusal string `json:"takeover_refusal,omitempty"`
 }
 
-// OverviewFor asks each pool's broker. It takes no lease, and wakes no server.
+// OverviewFor asks each pool's broker, and Saucer's servers for their health. It takes no lease, and wakes no server.
 func (r *Router) OverviewFor(ctx context.Context, caller Caller) Overview {
 	rights := r.RightsOf(caller)
 	o := Overview{
 		FullAudit: r.auditsFully(r.Policy()),
 		You:       Person{Name: r.nameOf(caller), WatchAll: rights.WatchAll, TakeOver: rights.TakeOver},
 		Agents:    []AgentOverview{},
+	}
+	if current := r.Policy(); current != nil {
+		o.HasCallers = len(current.Callers) > 0
 	}
 	var err error
 	o.Pools, o.Leases, err = r.PoolsOf(ctx, caller)
@@ -65,8 +75,16 @@ func (r *Router) OverviewFor(ctx context.Context, caller Caller) Overview {
 		roots := []RootOverview{}
 		for _, declared := range agent.Roots {
 			servers := []ServerOverview{}
-			for _, m := range t.roots[rootKey{agent.Name, declared.Name}].mounts {
-				servers = append(servers, m.overview())
+			mounts := t.roots[rootKey{agent.Name, declared.Name}].mounts
+			for _, m := range mounts {
+				server := m.overview()
+				if fault := r.faultOf(m); fault != nil {
+					server.Fault = m.blame(fault)
+				}
+				if server.Input && !rights.TakeOver {
+					server.TakeoverRefusal = r.takeoverRefusal(caller, m, mounts)
+				}
+				servers = append(servers, server)
 			}
 			roots = append(roots, RootOverview{Name: declared.Name, Servers: servers})
 		}
@@ -84,6 +102,22 @@ func (m *mount) overview() ServerOverview {
 		server.Pool = m.pool.Pool
 	}
 	return server
+}
+
+// takeoverRefusal is empty unless a takeover of m, which is one of a root's mounts, is sure to be forbidden.
+func (r *Router) takeoverRefusal(caller Caller, m *mount, mounts []*mount) string {
+	own := attached{mount: m, conn: m.shared.conn.Load()}
+	machine := view{own}
+	for _, other := range mounts {
+		entry := attached{mount: other, conn: other.shared.conn.Load()}
+		if other != m && own.conn != nil && entry.conn != nil && own.sameMachine(entry) {
+			machine = append(machine, entry)
+		}
+	}
+	if err := r.mayWatch(caller, machine, watch.Control); errors.Is(err, ErrForbidden) {
+		return err.Error()
+	}
+	return ""
 }
 
 // ScopeOf returns what a caller's recording of a computer covers. leaseName is as LeasesOf lists it to that caller.

@@ -18,6 +18,8 @@ type server struct {
 	conn atomic.Pointer[upstream.Server]
 	// quota is also for the requests that wait for a computer's own instance.
 	quota budget.Quota
+	// health is for overviews.
+	health health
 
 	// called is true once a computer's own instance has been claimed for a call. Router.mu guards it.
 	called bool

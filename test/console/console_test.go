@@ -5,6 +5,7 @@ package console_test
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -96,6 +97,84 @@ var _ = Describe("The console", needs.System, Ordered, ContinueOnFailure, func()
 		action.succeeds()
 	})
 
+	It("keeps a takeover through all views, until the person hands back", func() {
+		const sign = "header [data-notice=takeover]"
+		t.openDesk()
+		t.takeOver()
+		t.hold("Shift")
+		Eventually(s.display.keysDown).Should(Equal(1))
+		action := s.agent("screen_move", "x=6", "y=6")
+		t.shows("[data-tool=screen_move][data-state=waiting]")
+		for _, away := range []string{"button[data-tab=jobs]", `a[href="#/approvals"]`, `a[href^="#/history"]`} {
+			t.activate(away)
+			Eventually(t.text(sign)).Should(ContainSubstring("You have control of Desktop of Desk"))
+			Eventually(s.display.keysDown).Should(BeZero())
+			t.activate(sign + " a")
+			t.shows("[data-control=you]")
+		}
+		t.activate(`a[href="#/approvals"]`)
+		t.shows(sign)
+		Consistently(action, time.Second).ShouldNot(gexec.Exit())
+		t.activate(sign + " button")
+		action.succeeds()
+		Eventually(t.count(sign)).Should(BeZero())
+		Expect(t.text("#announcer")()).To(Equal("You have handed back."))
+	})
+
+	It("says who has control after a refused takeover", func() {
+		t.openDesk()
+		t.takeOver()
+		second := openTab(browser, s.console.link())
+		second.openDesk()
+		second.shows("[data-control=other]")
+		second.press("button[data-action=take-over]:enabled")
+		second.shows("[data-notice=takeover-lost]")
+		Expect(second.text("[data-control]")()).To(And(ContainSubstring("alice has control"),
+			Not(ContainSubstring("The agent has control")), Not(ContainSubstring("may act"))))
+		Expect(second.text("#announcer")()).To(Equal("You could not take over."))
+	})
+
+	It("shows all of a message about refused input, and of the hint, in a narrow window", func() {
+		t.do(chromedp.EmulateViewport(1024, 700))
+		t.openDesk()
+		t.takeOver()
+		evaluate[bool](t, `{
+			const clipboardData = new DataTransfer();
+			clipboardData.setData("text/plain", "x".repeat(10001));
+			document.activeElement.dispatchEvent(new ClipboardEvent("paste", { clipboardData }))
+		}`)
+		Eventually(t.text(".refused")).ShouldNot(BeEmpty())
+		Expect(evaluate[[]bool](t, `[...document.querySelectorAll(".refused, .hint, .screen > footer")]
+			.map(e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight + 2)`)).
+			To(Equal([]bool{true, true, true}))
+	})
+
+	It("says beforehand why a token cannot take over", func() {
+		t = openTab(browser, s.startConsole(agentToken, "--url", "http://"+s.routerAddress).link())
+		t.openDesk()
+		Eventually(t.text("[data-notice=no-takeover]")).Should(ContainSubstring(`add "agent" to console.takeOver`))
+		t.shows("button[data-action=take-over]:disabled")
+	})
+
+	It("names console.watch only to those whom it would show more", func() {
+		hint := func(token, address string) string {
+			page := openTab(browser, s.startConsole(token, "--url", "http://"+address).link())
+			page.activate(`a[data-computer^="agent"]`)
+			Eventually(page.text("[aria-label=Commands]")).Should(ContainSubstring("No commands yet"))
+			return page.text("[aria-label=Commands]")()
+		}
+		Expect(hint(agentToken, s.routerAddress)).To(ContainSubstring("console.watch"))
+		Expect(hint(aliceToken, s.routerAddress)).NotTo(ContainSubstring("console.watch"))
+		Expect(hint(routerToken, s.other.address())).NotTo(ContainSubstring("console.watch"))
+	})
+
+	It("shows a job's progress on one line", func() {
+		s.agent("job_start", `command=printf '10%%\r50%%\r100%%\r\nworking\r\033[Kdone'`).succeeds()
+		t.openDesk()
+		t.press("button[data-tab=jobs]")
+		Eventually(t.text("[data-output]")).Should(Equal("100%\ndone"))
+	})
+
 	It("approves one command and denies another, with a reason", func() {
 		t.press(`a[href^="#/approvals"]`)
 		approved := s.agent(shell, "command=echo deploy 1 > approved.txt")
@@ -128,7 +207,7 @@ var _ = Describe("The console", needs.System, Ordered, ContinueOnFailure, func()
 		t.press(`a[href^="#/history"]`)
 		t.press("button[data-action=record]")
 		t.shows("button[data-action=record][aria-checked=true]")
-		s.agent(shell, "command=echo once >> recorded.txt").succeeds()
+		s.agent(shell, `command=echo once >> recorded.txt # \u003e`).succeeds()
 		s.agent("screen_capture", "-o", "json").succeeds()
 		Eventually(func() int {
 			return evaluate[int](t, `document.querySelector("[data-contents] img")?.naturalWidth ?? 0`)
@@ -137,6 +216,7 @@ var _ = Describe("The console", needs.System, Ordered, ContinueOnFailure, func()
 		t.press("button[data-action=save-batch]:enabled")
 		batch := filepath.Join(downloads, "batch.json")
 		Eventually(batch).Should(BeARegularFile())
+		Expect(os.ReadFile(batch)).To(ContainSubstring(`echo once >> recorded.txt # \\u003e`))
 
 		s.start(agentToken, "exec", "--url", "http://"+s.routerAddress, "-o", "json", "-f", batch).succeeds()
 		Expect(s.file("recorded.txt")()).To(Equal("once\nonce\n"))
@@ -175,6 +255,7 @@ var _ = Describe("The console", needs.System, Ordered, ContinueOnFailure, func()
 		s.router.Kill().Wait()
 		t.shows("[data-notice=disconnected]")
 		t.shows("[data-notice=takeover-lost]")
+		Expect(t.text("#announcer")()).To(Equal("You no longer have control."))
 		s.startRouter()
 		Eventually(s.display.keysDown).Should(BeZero())
 
@@ -208,6 +289,28 @@ var _ = Describe("The console", needs.System, Ordered, ContinueOnFailure, func()
 		Expect(err).NotTo(HaveOccurred())
 		Expect(own.takeovers()).To(HaveLen(1))
 		Expect(own.takeovers()[0].Get("caller").String()).To(Equal(me.Username))
+	})
+
+	It("shows a device's fault, and a server that has stopped behind its gate, with their causes", func() {
+		const row = `[data-server=Bench][data-state="not ready"]`
+		socket := filepath.Join(GinkgoT().TempDir(), "s")
+		silent, err := new(net.ListenConfig).Listen(GinkgoT().Context(), "tcp", "127.0.0.1:0")
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(silent.Close)
+		devices := s.write("bench.yaml", fmt.Sprintf("vnc: {address: %q}", silent.Addr()))
+		bench := s.start(desktopToken, "serve", "hardware", "--config", devices, "--socket", socket)
+		Eventually(socket).Should(BeAnExistingFile())
+		gate := s.start("", "gate", "--listen", "127.0.0.1:0", "--upstream", "unix://"+socket,
+			"--token-file", s.write("secret/gate-token", desktopToken), "--drain-delay", "0s")
+		config := s.write("secret/bench.yaml", fmt.Sprintf(
+			`A: {default: {action: [{namespace: Bench, type: http, url: "http://%s/mcp", auth: %s}]}}`,
+			gate.address(), desktopToken))
+		t = openTab(browser, s.startConsole("", "--config", config).link())
+		Eventually(t.text(row)).Should(ContainSubstring(silent.Addr().String()))
+
+		bench.stop()
+		Eventually(t.text("[data-server=Bench]")).Should(ContainSubstring("no connection to the server"))
+		Expect(t.text("[data-server=Bench]")()).NotTo(ContainSubstring("never answered"))
 	})
 
 	It("says what to do about a token that the router refuses", func() {

@@ -50,6 +50,13 @@ func (t *tab) press(selector string) {
 	t.keys(kb.Enter)
 }
 
+// activate clicks without the keyboard, whose Tab a screen that is taken over would keep.
+func (t *tab) activate(selector string) {
+	GinkgoHelper()
+	t.shows(selector)
+	evaluate[bool](t, "document.querySelector(%q).click(), true", selector)
+}
+
 // hold presses modifiers in their order, and does not release them.
 func (t *tab) hold(modifiers ...string) {
 	GinkgoHelper()

@@ -59,8 +59,9 @@ function row(command, here) {
  */
 export function commandList(commands, limit, here) {
   if (commands.length === 0) {
-    return h("p.blank", { "data-notice": "empty" }, "No commands yet. They appear here as agents send them. " +
-      "You see those of other callers only if the profile names you under console.watch.");
+    const partial = store.sources.some(({ overview }) => overview?.has_callers && !overview.you?.watch_all);
+    return h("p.blank", { "data-notice": "empty" }, "No commands yet. They appear here as agents send them. ",
+      partial && "You see those of other callers only if the profile names you under console.watch.");
   }
   const older = commands.slice(0, -limit).filter(({ state }) => state !== "done").slice(0, limit);
   const shown = [...older, ...commands.slice(-limit)].reverse();

@@ -10,6 +10,17 @@ import { clock, count } from "./text.js";
 
 const keptOutput = 128 * 1024;
 const colours = /\u001b\[[0-9;]*[mK]/g;
+const erasure = /\u001b\[[02]?K/;
+
+/** After a carriage return, text overwrites its line, as that of a progress bar does. @param {string} text */
+function asOnTerminal(text) {
+  /** @param {string} shown @param {string} written */
+  const overwrite = (shown, written) => {
+    const plain = written.replace(colours, "");
+    return erasure.test(written) ? plain : plain + shown.slice(plain.length);
+  };
+  return text.split("\n").map((row) => row.split("\r").reduce(overwrite, "")).join("\n");
+}
 
 /** @param {string} source @param {string} target */
 export function jobsPanel(source, target) {
@@ -88,7 +99,7 @@ export function jobsPanel(source, target) {
       h("div.scroll.jobs", {}, jobs.toReversed().map(row)),
       h("pre.output", { key: shown, "data-output": shown, tabindex: 0, role: "group", "aria-label": "Output" },
         output.cut && h("span.quiet", {}, "Earlier output is not shown.\n"),
-        output.text.replace(colours, "").replace(/\r\n?/g, "\n") || h("span.quiet", {}, "No output."),
+        asOnTerminal(output.text) || h("span.quiet", {}, "No output."),
         output.fault && h("span.bad", {}, `\n${output.fault}`)),
     ];
   }

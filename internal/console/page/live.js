@@ -8,8 +8,8 @@ import { icon } from "./icons.js";
 import { jobsPanel } from "./jobs.js";
 import { card, line, notice } from "./parts.js";
 import { addressOf, commandsOf, devicesWith, find, nameOf } from "./places.js";
-import { alarm, screenPanel } from "./screen-panel.js";
-import { Takeover } from "./takeover.js";
+import { screenPanel } from "./screen-panel.js";
+import { takeoverOf } from "./takeover.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Computer } from "./places.js" */
 /** @import { Command, Place, View } from "./types.js" */
@@ -18,7 +18,6 @@ import { Takeover } from "./takeover.js";
 
 /** @param {Place} place @returns {View} */
 export function liveView(place) {
-  const takeover = new Takeover();
   /** @type {Tab|undefined} It stays while its server is away, whose panel then says why. */
   let tab;
   /** @type {{key: string, draw: (commands: Command[]) => Child, close: () => void}|undefined} */
@@ -29,8 +28,9 @@ export function liveView(place) {
     const key = `${source.id} ${id}`;
     if (panel?.key !== key) {
       panel?.close();
-      const target = targetOf(place, namespace);
-      const opened = offer === "screen" ? screenPanel(source.id, target, takeover) : jobsPanel(source.id, target);
+      const opened = offer === "screen"
+        ? screenPanel(takeoverOf(source.id, place, namespace))
+        : jobsPanel(source.id, targetOf(place, namespace));
       panel = { key, ...opened };
     }
     return panel;
@@ -40,8 +40,6 @@ export function liveView(place) {
   function tabButton(other) {
     const onclick = () => {
       if (other.id === tab?.id) return;
-      takeover.handBack();
-      takeover.lost = undefined;
       tab = other;
       redraw();
     };
@@ -55,7 +53,11 @@ export function liveView(place) {
     const { servers } = computer;
     const tabs = /** @type {const} */ (["screen", "jobs"]).flatMap((offer) =>
       devicesWith(servers, offer).map(({ namespace }) => ({ id: `${offer} ${namespace}`, offer, namespace })));
-    tab ??= tabs[0];
+    const takeoverIn = (/** @type {Tab} */ { namespace }) => takeoverOf(computer.source.id, place, namespace);
+    const screens = tabs.filter(({ offer }) => offer === "screen");
+    tab = screens.find((each) => takeoverIn(each).wanted) ?? tab;
+    tab ??= screens.find((each) => takeoverIn(each).state !== "off") ?? tabs[0];
+    for (const each of screens) takeoverIn(each).wanted = false;
     const commands = commandsOf(place, computer, true);
     const nothing = () => h("div.card", {}, notice("no-screen", "screen", "No screen and no jobs",
       "A desktop, a phone, a VNC machine or a Shell shows here once its server answers.",
@@ -73,12 +75,12 @@ export function liveView(place) {
       panel?.close();
       panel = undefined;
     }
-    return [gone && alarm(takeover), computerPage("computer", place, body)];
+    return computerPage("computer", place, body);
   }
 
   function close() {
-    takeover.handBack();
     panel?.close();
+    panel = undefined;
   }
   return { title: nameOf(place), draw, close };
 }

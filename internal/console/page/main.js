@@ -12,6 +12,7 @@ import { health, line } from "./parts.js";
 import { addressOf, nameOf, placeIn } from "./places.js";
 import { recordingLinks } from "./recording.js";
 import { connect, store, waitingApprovals } from "./store.js";
+import { takeoverSigns } from "./takeover-signs.js";
 import { spell } from "./text.js";
 import { themeSwitch } from "./theme.js";
 import { toolsView } from "./tools.js";
@@ -91,14 +92,18 @@ function connection() {
 
 function paint() {
   const locked = store.link === "locked";
+  // The view comes first, since it decides which screen is in sight.
+  const content = locked ? lockedNotice(usedLink) : view.draw();
   patch(/** @type {Element} */ (document.getElementById("app")), [
     h("button.skip", { onclick: () => focusSoon("main") }, "Skip to the content"),
-    h("header.bar", {},
-      h("a.brand", { href: "#/" }, icon("mark"), "Saucer"),
-      !locked && navigation(),
-      h("div.end", {}, !locked && [recordingLinks(), connection()], themeSwitch())),
+    h("header.top", {},
+      h("div.bar", {},
+        h("a.brand", { href: "#/" }, icon("mark"), "Saucer"),
+        !locked && navigation(),
+        h("div.end", {}, !locked && [recordingLinks(), connection()], themeSwitch())),
+      !locked && takeoverSigns()),
     h("div.banners", {}, !locked && banners()),
-    h("main", { key: visits, tabindex: -1, "aria-label": view.title }, locked ? lockedNotice(usedLink) : view.draw()),
+    h("main", { key: visits, tabindex: -1, "aria-label": view.title }, content),
   ]);
 }
 

@@ -5,6 +5,7 @@ import { focusSoon } from "./frame.js";
 import { icon } from "./icons.js";
 import { combination, keyboardFor, leaveKeys } from "./keyboard.js";
 import { line } from "./parts.js";
+import { find } from "./places.js";
 import { passPointer } from "./pointer.js";
 import { Screen } from "./screen.js";
 import { count, since } from "./text.js";
@@ -14,8 +15,8 @@ import { count, since } from "./text.js";
 const phoneButtons = ["Back", "Home", "Recents"];
 const browserKeys = ["Ctrl+W", "Ctrl+T", "Ctrl+N", "Ctrl+V", "Alt+Tab", "Alt+F4", "Ctrl+Alt+Delete", "Meta"];
 
-/** @param {Takeover} takeover */
-export function alarm(takeover) {
+/** @param {Takeover} takeover @param {boolean} another Whether another person has control. */
+function alarm(takeover, another) {
   if (!takeover.lost) return undefined;
   const onclick = () => {
     takeover.lost = undefined;
@@ -23,17 +24,28 @@ export function alarm(takeover) {
   };
   return h("div.alarm", { role: "alert", tabindex: -1, "data-notice": "takeover-lost" }, icon("bad"),
     h("div", {}, h("h2", {}, takeover.lost.title), h("p", {}, takeover.lost.why),
-      h("p", {}, "Your mouse and keys do not reach the screen, and the agent may act.")),
+      h("p", {}, "Your mouse and keys do not reach the screen",
+        another ? ". Another person has control." : ", and the agent may act.")),
     h("button", { onclick }, "Dismiss"));
 }
 
-/** @param {string} source @param {string} target @param {Takeover} takeover */
-export function screenPanel(source, target, takeover) {
-  const screen = new Screen(source, target);
+/** @param {Takeover} takeover */
+export function screenPanel(takeover) {
+  const screen = new Screen(takeover.source, takeover.target);
   const keyboard = keyboardFor(takeover);
   passPointer(screen.canvas, takeover, keyboard);
+  takeover.inView = true;
+
   /** The frames name the person for a moment after they have handed back. */
-  let heldUntil = 0;
+  function takenByAnother() {
+    const you = find(takeover.place)?.source.overview?.you?.name;
+    const lingers = Date.now() < takeover.lingersUntil && (!you || you === screen.takenBy);
+    return screen.takenBy !== "" && !lingers;
+  }
+
+  const refusal = () =>
+    find(takeover.place)?.servers.find(({ namespace, input }) => input && namespace === takeover.namespace)
+      ?.takeover_refusal;
 
   /** @param {Command[]} commands @returns {[string, string, string]} Who has control, in a word and in two lines. */
   function control(commands) {
@@ -41,10 +53,9 @@ export function screenPanel(source, target, takeover) {
     const queue = waiting.length > 0
       ? `${count(waiting.length, "action")} waiting: ${waiting.slice(0, 5).map(toolOf).join(", ")}`
       : "The agent's actions wait meanwhile";
-    if (takeover.state !== "off") heldUntil = Date.now() + 1500;
     if (takeover.state === "held") return ["you", `You have control · ${since(takeover.started)}`, queue];
     if (takeover.state === "asking") return ["asking", "Taking over…", "Actions that are under way end first"];
-    if (screen.takenBy && Date.now() > heldUntil) {
+    if (takenByAnother()) {
       const began = commands.findLast((command) => command.takeover && command.state !== "done")?.started;
       return ["other", `${screen.takenBy} has control${began ? ` · ${since(began)}` : ""}`, queue];
     }
@@ -70,8 +81,8 @@ export function screenPanel(source, target, takeover) {
 
   function button() {
     if (takeover.state === "off") {
-      const disabled = !screen.showing || screen.pointer === "none";
-      const onclick = () => takeover.begin(source, target);
+      const disabled = !screen.showing || screen.pointer === "none" || Boolean(refusal());
+      const onclick = () => takeover.begin();
       return h("button.primary", { "data-action": "take-over", disabled, onclick }, icon("pointer"), "Take over");
     }
     const label = takeover.state === "held" ? "Hand back" : "Cancel";
@@ -92,16 +103,19 @@ export function screenPanel(source, target, takeover) {
       h("header", {}, icon(who === "agent" ? "screen" : "pointer"),
         h("div.stack", {}, h("h2", {}, line(title)), line(detail, ".quiet")),
         h("div.end", {}, held && keys(), button())),
-      h("div.stage", {}, screen.draw(), held && keyboard, alarm(takeover)),
+      takeover.state === "off" && refusal() &&
+        h("p.refusal.quiet", { "data-notice": "no-takeover" }, `You cannot take over: ${refusal()}.`),
+      h("div.stage", {}, screen.draw(), held && keyboard, alarm(takeover, who === "other"),
+        h("p.refused", { role: "alert" }, takeover.refused)),
       h("footer", {},
-        h("span.line.quiet", {}, held && hint),
-        h("span.line.bad", { role: "alert", title: takeover.refused }, takeover.refused),
+        h("span.hint.quiet", {}, held && hint),
         screen.figures()));
   }
 
   function close() {
     screen.close();
-    takeover.lose("The screen has moved, or its router has gone");
+    takeover.inView = false;
+    takeover.send({ type: "allup" }); // No release reaches a screen that is out of sight.
   }
   return { draw, close };
 }

@@ -10,7 +10,7 @@ const rateWindow = 2000;
 
 /** @type {Record<number, [string, string]>} */
 const troubles = {
-  403: ["You may not see this screen", "Ask the profile's owner to name you under console.watch."],
+  403: ["You may not see this screen", "It appears here by itself once you may."],
   409: ["Nothing to see now", "The screen appears here by itself. Watching wakes nothing and takes no lease."],
   501: ["This server shows no screen", "If it is one of Saucer's, upgrade it."],
 };

@@ -2,7 +2,7 @@
 import { session, stream, wrongSession } from "./api.js";
 import { announce, redraw, redrawSoon } from "./frame.js";
 import { count } from "./text.js";
-/** @import { Approval, Cluster, Command, Source } from "./types.js" */
+/** @import { Approval, Cluster, Command, Overview, Source } from "./types.js" */
 
 const keptCommands = 4000;
 const keptOfOneComputer = 1000;
@@ -62,8 +62,17 @@ function apply(event, data, source) {
   else if (event === "cluster") store.cluster = data;
   else if (event === "missed") store.missed += data.count;
   else if (event === "synced") settleCommands(source);
-  else if (event === "overview" && source) source.overview = data;
+  else if (event === "overview" && source) source.overview = withFaults(data);
   else if (event === "approvals" && source) setApprovals(source, data.approvals ?? [], data.left_out);
+}
+
+/** To a person, a server whose device is away is not ready. @param {Overview} overview */
+function withFaults(overview) {
+  const roots = (overview.agents ?? []).flatMap((agent) => agent.roots ?? []);
+  for (const server of roots.flatMap((root) => root.servers ?? [])) {
+    if (server.fault) Object.assign(server, { state: "not ready", last_error: server.fault });
+  }
+  return overview;
 }
 
 /** @param {Source[]} sources @param {string[]} notes */

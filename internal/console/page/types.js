@@ -14,6 +14,8 @@
  * @property {boolean} [input]
  * @property {boolean} [jobs]
  * @property {string} [pool]
+ * @property {string} [fault] Why it, or its device, does not work although its state is ready.
+ * @property {string} [takeover_refusal]
  */
 
 /**
@@ -47,6 +49,7 @@
  * @property {string} version
  * @property {string} [file_error]
  * @property {boolean} [full_audit]
+ * @property {boolean} [has_callers]
  * @property {string} [profile]
  * @property {{name?: string, watch_all?: boolean, take_over?: boolean}} [you]
  * @property {{name: string, roots?: {name: string, servers?: Server[]}[]}[]} [agents]

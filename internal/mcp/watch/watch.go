@@ -36,6 +36,8 @@ const (
 	// Jobs is a GET of a JobList, or with the parameters "job" and "cursor" of an Output, for which it waits up to
 	// Wait. It is about the jobs of the parameter "owner", as frame.OwnerMeta has it, or with "all" about everybody's.
 	Jobs What = "jobs"
+	// Health is a GET of a Condition. A server without a device gives 501.
+	Health What = "health"
 )
 
 const (
@@ -60,6 +62,12 @@ const (
 	Mouse = "mouse"
 	Touch = "touch"
 )
+
+// Condition is how a server's device is.
+type Condition struct {
+	// Fault is empty for one that works.
+	Fault string `json:"fault,omitempty"`
+}
 
 // Claim takes control, renews it, or gives it back.
 type Claim struct {

@@ -44,7 +44,9 @@ var Builtin = toolkit.Builtin{
 			}
 		}
 		shared.addLocalOffice(locals, credentials)
-		return equipped(locals, gui.NewStation(shared.Seat()))
+		station := gui.NewStation(shared.Seat())
+		station.Check = shared.Check
+		return equipped(locals, station)
 	},
 }
 

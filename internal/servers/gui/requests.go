@@ -34,6 +34,8 @@ func (s *Station) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = s.serveInput(w, r)
 	case what == watch.Jobs && s.jobs != nil:
 		s.jobs.ServeHTTP(w, r)
+	case toolkit.AsksHealth(r) && s.Check != nil:
+		toolkit.AnswerHealth(w, r, s.Check)
 	default:
 		toolkit.RefuseWatch(w, r)
 	}

@@ -14,6 +14,9 @@ import (
 
 // Station is where people watch one machine and take it over. All parts of that machine share it.
 type Station struct {
+	// Check, if set, answers watch.Health for a router that has the server inside it.
+	Check func(context.Context) error
+
 	offer   watch.Offer
 	frames  frames
 	control control
@@ -60,6 +63,7 @@ func (s *Station) EquipService(service *toolkit.Service) {
 	for _, part := range service.Parts {
 		s.Equip(part)
 	}
+	s.Check = service.Device
 	busy, tidy := service.Busy, service.Tidy
 	service.Busy = func() bool {
 		_, taken := s.control.holder()

@@ -35,7 +35,7 @@ type Service struct {
 	KeptApart []string
 	// Left, if set, is told when a client that is no router ends its session. UFO's does so after every call.
 	Left func(Computer)
-	// Device, if set, answers GET /device. A gate passes its error on to the resource's status.
+	// Device, if set, answers GET /device and watch.Health. A gate passes its error on to the resource's status.
 	// It is called every few seconds, also during calls, and must disturb none.
 	Device func(context.Context) error
 	// Busy, if set, answers GET /busy: whether work goes on outside of any call, so that a lease is not idle.
@@ -107,6 +107,8 @@ func (s Service) routes(plan drain.Plan, own string) http.Handler {
 	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name, found := part.At(r.URL.Path, own)
 		switch {
+		case found && s.Device != nil && AsksHealth(r):
+			AnswerHealth(w, r, s.Device)
 		case found && endpoints[name] != nil:
 			r = withComputer(w, r, slices.Contains(s.KeptApart, name))
 			if s.Left != nil && endsDirectSession(r) {

@@ -1,6 +1,7 @@
 package toolkit
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -26,7 +27,23 @@ func RefuseWatch(w http.ResponseWriter, r *http.Request) {
 }
 
 // Answer writes the JSON that answers a watch request.
-func Answer[Body watch.Held | watch.JobList | watch.Output](w http.ResponseWriter, body Body) {
+func Answer[Body watch.Condition | watch.Held | watch.JobList | watch.Output](w http.ResponseWriter, body Body) {
 	encoded, _ := json.Marshal(body) // each of those encodes
 	frame.WriteJSON(w, http.StatusOK, encoded)
+}
+
+// AsksHealth recognises a request for watch.Health.
+func AsksHealth(r *http.Request) bool {
+	return r.Method == http.MethodGet && watch.What(r.Header.Get(watch.Header)) == watch.Health
+}
+
+// AnswerHealth answers one with what check, a Service's Device, finds.
+func AnswerHealth(w http.ResponseWriter, r *http.Request, check func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(r.Context(), deviceTimeout)
+	defer cancel()
+	var condition watch.Condition
+	if err := check(ctx); err != nil {
+		condition.Fault = err.Error()
+	}
+	Answer(w, condition)
 }
