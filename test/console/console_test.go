@@ -10,6 +10,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
@@ -308,8 +309,14 @@ var _ = Describe("The console", needs.System, Ordered, ContinueOnFailure, func()
 		t = openTab(browser, s.startConsole("", "--config", config).link())
 		Eventually(t.text(row)).Should(ContainSubstring(silent.Addr().String()))
 
-		bench.stop()
+		bench.Signal(syscall.SIGSTOP)
+		DeferCleanup(func() { bench.Kill() })
+		Eventually(t.text(row)).Should(ContainSubstring("it has not answered within"))
+
+		bench.Kill().Wait()
+		stopped := time.Now()
 		Eventually(t.text("[data-server=Bench]")).Should(ContainSubstring("no connection to the server"))
+		AddReportEntry("time to show a stopped server", time.Since(stopped))
 		Expect(t.text("[data-server=Bench]")()).NotTo(ContainSubstring("never answered"))
 	})
 
