@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -22,6 +23,8 @@ type settings struct {
 	gateways       []string
 	fileMiB        int64
 	tools          int
+	parts          []string
+	only           *regexp.Regexp
 }
 
 func main() {
@@ -36,8 +39,16 @@ func main() {
 		s.gateways = append(s.gateways, text)
 		return nil
 	})
-	flag.Int64Var(&s.fileMiB, "file", 0, "measure transfers of a file of this many `MiB`, and nothing else")
-	flag.IntVar(&s.tools, "tools", 0, "measure listings of this `many` tools, and nothing else")
+	flag.Int64Var(&s.fileMiB, "file", 256, "the size of the part file's file, in `MiB`")
+	flag.IntVar(&s.tools, "tools", 10_000, "how `many` tools the part tools lists")
+	flag.Func("parts", "run only these `parts`, with commas between: "+strings.Join(partNames(), ", "), func(text string) error {
+		s.parts = strings.Split(text, ",")
+		return nil
+	})
+	flag.Func("only", "beside the baselines, measure only the targets whose names match this `regexp`", func(text string) (err error) {
+		s.only, err = regexp.Compile(text)
+		return err
+	})
 	lister := flag.String("print-tools", "", "be the benchmark's own process that lists the tools at this `URL`")
 	role := flag.String("serve", "", "be one of the benchmark's own processes: echo, or the `URL` to be a proxy for")
 	tuned := flag.Bool("tuned", false, "with -serve, be the tuned proxy")
@@ -51,7 +62,7 @@ func main() {
 		err = serve(s.echo, echoServer())
 	case strings.HasPrefix(*role, "http://"), strings.HasPrefix(*role, "unix://"):
 		err = serveProxy(*role, *tuned)
-	case *role != "" || flag.NArg() > 0 || s.rounds < 1 || s.burst <= 0:
+	case *role != "" || flag.NArg() > 0 || s.rounds < 1 || s.burst <= 0 || s.fileMiB < 1 || s.tools < 1:
 		err = errors.New("wrong arguments: see -help")
 	default:
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -64,32 +75,27 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, s settings) error {
-	dir, err := os.MkdirTemp("", "saucer-bench-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	r := &rig{settings: s, dir: dir, ready: map[int][]float64{}}
-	defer r.stop()
-	if s.fileMiB > 0 {
-		return r.compareTransfers(ctx)
-	}
-	if s.tools > 0 {
-		return r.compareListings(ctx)
-	}
+func init() {
+	parts = append(parts,
+		part{name: "router", place: 20, run: (*rig).compareRouters},
+		part{name: "tools", place: 80, extra: true, run: (*rig).compareListings},
+		part{name: "file", place: 90, extra: true, run: (*rig).compareTransfers},
+	)
+}
+
+func (r *rig) compareRouters(ctx context.Context) error {
 	if err := r.start(ctx); err != nil {
 		return err
 	}
 
 	order := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // Each run is to have the same order.
-	for round := range s.rounds {
-		fmt.Fprintf(os.Stderr, "round %d of %d\r", round+1, s.rounds)
+	for round := range r.rounds {
+		fmt.Fprintf(os.Stderr, "round %d of %d\r", round+1, r.rounds)
 		for _, measure := range []func(*target, context.Context, time.Duration) error{(*target).alone, (*target).crowded, (*target).large} {
 			// Shuffled, so that what one target leaves running does not always fall on the same other.
 			for _, i := range order.Perm(len(r.targets)) {
 				t := r.targets[i]
-				if err := measure(t, ctx, s.burst); err != nil {
+				if err := measure(t, ctx, r.burst); err != nil {
 					return fmt.Errorf("%s: %w", t.name, err)
 				}
 			}
