@@ -58,6 +58,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/suggest
             - github.com/saucer-mcp/saucer/internal/version
@@ -71,6 +72,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/statedir
             - github.com/saucer-mcp/saucer/internal/suggest
@@ -85,6 +87,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/suggest
             - github.com/saucer-mcp/saucer/internal/version
@@ -98,6 +101,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/suggest
             - github.com/saucer-mcp/saucer/internal/version
@@ -111,6 +115,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/statedir
             - github.com/saucer-mcp/saucer/internal/suggest
@@ -125,6 +130,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/suggest
             - github.com/saucer-mcp/saucer/internal/version
@@ -138,6 +144,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/suggest
             - github.com/saucer-mcp/saucer/internal/version
@@ -151,6 +158,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/statedir
             - github.com/saucer-mcp/saucer/internal/suggest
@@ -174,6 +182,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/statedir
             - github.com/saucer-mcp/saucer/internal/suggest
@@ -186,6 +195,7 @@ linters:
             - github.com/saucer-mcp/saucer/internal/mcpfile
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/suggest
             - github.com/saucer-mcp/saucer/internal/version
@@ -196,12 +206,13 @@ linters:
           allow:
             - github.com/saucer-mcp/saucer/internal/listener/
             - github.com/saucer-mcp/saucer/internal/idle
+            - github.com/saucer-mcp/saucer/internal/lazy
             - github.com/saucer-mcp/saucer/internal/logs
             - github.com/saucer-mcp/saucer/internal/suggest
             - github.com/saucer-mcp/saucer/internal/version
           deny: [{pkg: github.com/saucer-mcp/saucer/internal, desc: imports point down}]
         leaves:
-          files: ["**/internal/idle/**", "**/internal/logs/**", "**/internal/suggest/**", "**/internal/version/**", "!$test"]
+          files: ["**/internal/idle/**", "**/internal/lazy/**", "**/internal/logs/**", "**/internal/suggest/**", "**/internal/version/**", "!$test"]
           list-mode: lax
           allow: [github.com/saucer-mcp/saucer/internal/idle]
           deny: [{pkg: github.com/saucer-mcp/saucer/internal, desc: imports point down}]

@@ -7,11 +7,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unsafe"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/listener/loopback"
 	"github.com/saucer-mcp/saucer/internal/listener/token"
 	"github.com/saucer-mcp/saucer/internal/statedir"
@@ -78,7 +78,7 @@ func concealArgument(secret string) (launchers []string) {
 	}
 }
 
-var parentLine = regexp.MustCompile(`\nPPid:\s+(\d+)`)
+var parentLine = lazy.Regexp(`\nPPid:\s+(\d+)`)
 
 // routerTokens returns what the router accepts.
 func routerTokens(files []string, generate string) (*token.Set, error) {

@@ -4,12 +4,13 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
-var hostName = regexp.MustCompile(`^[\pL\pN_.-]+$`)
+var hostName = lazy.Regexp(`^[\pL\pN_.-]+$`)
 
 // readAddress sets the URL from url, or from host, port and path.
 func (e *entry) readAddress() {

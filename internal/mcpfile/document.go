@@ -15,6 +15,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 const (
@@ -78,7 +80,7 @@ func (p *parser) document(data []byte) *yaml.Node {
 	return nil
 }
 
-var jsonEscape = regexp.MustCompile(`(?i)\\[\\/]|\\ud[89ab]..\\ud[c-f]..`)
+var jsonEscape = lazy.Regexp(`(?i)\\[\\/]|\\ud[89ab]..\\ud[c-f]..`)
 
 // withoutJSONEscapes rewrites the escapes that JSON has and the YAML library refuses: "\/", and pairs such as "\ud83d\ude00".
 func withoutJSONEscapes(text []byte) []byte {
@@ -95,12 +97,12 @@ func withoutJSONEscapes(text []byte) []byte {
 }
 
 var (
-	yamlError     = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-	codeFence     = regexp.MustCompile("^\\s*```")
-	oddSpace      = regexp.MustCompile(`^[ -]*([\w.]+:)?[^\P{Zs} ]`)
-	negation      = regexp.MustCompile(`^[ -]*\w+: +!+\w*[ .(]`)
-	tabIndent     = regexp.MustCompile(`^[ -]*\t`)
+	yamlError     = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	unknownAnchor = lazy.Regexp(`unknown anchor '(.*)' referenced`)
+	codeFence     = lazy.Regexp("^\\s*```")
+	oddSpace      = lazy.Regexp(`^[ -]*([\w.]+:)?[^\P{Zs} ]`)
+	negation      = lazy.Regexp(`^[ -]*\w+: +!+\w*[ .(]`)
+	tabIndent     = lazy.Regexp(`^[ -]*\t`)
 )
 
 // syntaxError rewords the library's errors where they lack the line or the cure, or quote the file.

@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"hash/maphash"
-	"regexp"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // These limits keep a router within its memory. A profile's Secret is full before a real profile reaches one.
@@ -26,7 +27,7 @@ const (
 const quoted = `"(?:[^"\\]|\\.)*"`
 
 // simpleLine is a line as Marshal writes them. It opens no bracket or quote that it does not close.
-var simpleLine = regexp.MustCompile(`^([ ?:-]* |)(?:(?:[\w.-]+|` + quoted + `):(?: |$))?(?:(?:!literal )?` + quoted + `|[\w.µ]*|\{\})$`)
+var simpleLine = lazy.Regexp(`^([ ?:-]* |)(?:(?:[\w.-]+|` + quoted + `):(?: |$))?(?:(?:!literal )?` + quoted + `|[\w.µ]*|\{\})$`)
 
 // tooManyMarks reports whether a text has over maxMarks of the characters that can start a node or a comment.
 // Only a parser can tell which of them are in quotes, except for as long as all lines are simple.

@@ -3,10 +3,11 @@ package mcpfile
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // A list is the file in which an MCP client keeps its servers. It is read as one agent, named as the key
@@ -21,8 +22,8 @@ const usualListKey = "mcpServers"
 var listPaths = [][]string{{usualListKey}, {"servers"}, {"mcp", "servers"}, {"mcp.servers"}}
 
 var (
-	mentionsList     = regexp.MustCompile(`(?i)\b(mcp[_.]?)?servers\W{0,3}\s*:`)
-	mentionsCategory = regexp.MustCompile(`\b(action|data_collection)["']?\s*:\s*\[`)
+	mentionsList     = lazy.Regexp(`(?i)\b(mcp[_.]?)?servers\W{0,3}\s*:`)
+	mentionsCategory = lazy.Regexp(`\b(action|data_collection)["']?\s*:\s*\[`)
 )
 
 // list is a list while it is read.

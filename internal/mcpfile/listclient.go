@@ -3,9 +3,10 @@ package mcpfile
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // listClient is what differs between the clients, as far as a file's place and keys tell which it is for.
@@ -18,10 +19,10 @@ type listClient struct {
 }
 
 var (
-	settingsFolder = regexp.MustCompile(
+	settingsFolder = lazy.Regexp(
 		`/\.(vscode|cursor|gemini|qwen|roo|kilocode|amazonq|claude|windsurf|kiro/settings)$`)
-	geminiFile     = regexp.MustCompile(`/\.(gemini|qwen)/settings\.json$|/gemini-extension\.json$`)
-	millisecondsIn = regexp.MustCompile(`/\.(mcp\.json|claude\.json|kiro/|amazonq/|copilot/)`)
+	geminiFile     = lazy.Regexp(`/\.(gemini|qwen)/settings\.json$|/gemini-extension\.json$`)
+	millisecondsIn = lazy.Regexp(`/\.(mcp\.json|claude\.json|kiro/|amazonq/|copilot/)`)
 )
 
 func clientOf(name string, entries []field) listClient {

@@ -3,13 +3,14 @@ package mcpfile
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // listEntry is a server of a list while it is read. Its fields keep the file's spelling, for messages.
@@ -102,7 +103,7 @@ func (e *listEntry) readTransport() {
 }
 
 // wholeLine is a command with its arguments, as Cursor allows. A path may have spaces of its own.
-var wholeLine = regexp.MustCompile(`^[\w.-]+ [^"']+$`)
+var wholeLine = lazy.Regexp(`^[\w.-]+ [^"']+$`)
 
 func (e *listEntry) readProgram() {
 	command := e.given["command"]

@@ -3,19 +3,20 @@ package mcpfile
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // maxBrackets bounds the depth to which the JSON library recurses.
 const maxBrackets = 50_000
 
 var (
-	startsAsJSON = regexp.MustCompile(`^\s*(\{|//|/\*)`)
-	lineEnd      = regexp.MustCompile(`\r\n?`)
+	startsAsJSON = lazy.Regexp(`^\s*(\{|//|/\*)`)
+	lineEnd      = lazy.Regexp(`\r\n?`)
 )
 
 // jsonDocument returns the top node of JSON that may have comments and trailing commas.

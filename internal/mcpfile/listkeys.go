@@ -3,12 +3,12 @@ package mcpfile
 import (
 	"iter"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/suggest"
 )
 
@@ -35,7 +35,7 @@ var clientsOwnKeys = []string{
 
 var (
 	// mayRestrict fits an unknown key that the server should not be used without.
-	mayRestrict = regexp.MustCompile(`tool|allow|deny|denied|block|clude|abled|only|restrict|permi|auth|token|header`)
+	mayRestrict = lazy.Regexp(`tool|allow|deny|denied|block|clude|abled|only|restrict|permi|auth|token|header`)
 	keySpacing  = strings.NewReplacer("_", "", "-", "", " ", "")
 	// keyOf maps a folded spelling to its key, or to "" for one of clientsOwnKeys.
 	keyOf = foldedKeys()

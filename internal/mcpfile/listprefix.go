@@ -5,16 +5,17 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // ListSeparator ends the prefix that the name of a list's server gives its tools.
 const ListSeparator = "__"
 
 var (
-	notPrefix = regexp.MustCompile(`[^A-Za-z0-9-]+`)
-	endsInSum = regexp.MustCompile(`-[0-9a-f]{8}$`)
+	notPrefix = lazy.Regexp(`[^A-Za-z0-9-]+`)
+	endsInSum = lazy.Regexp(`-[0-9a-f]{8}$`)
 )
 
 // prefixOf depends on nothing but the name, so that no edit of the file sends a tool's name to another server.

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/joho/godotenv"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // folders are the variables by which a list names directories of its user's machine.
@@ -19,12 +20,12 @@ var folders = []string{
 }
 
 var (
-	listReference = regexp.MustCompile(`\$\{[^}]*\}|\$[A-Za-z_]\w*`)
-	fromEnv       = regexp.MustCompile(`(?s)^(?:env:)?([A-Za-z_]\w*)(:-(.*))?$`)
-	clientsOwn    = regexp.MustCompile(`^(\{|[a-zA-Z]+:[\w~/.])`)
-	notWord       = regexp.MustCompile(`\W+`)
+	listReference = lazy.Regexp(`\$\{[^}]*\}|\$[A-Za-z_]\w*`)
+	fromEnv       = lazy.Regexp(`(?s)^(?:env:)?([A-Za-z_]\w*)(:-(.*))?$`)
+	clientsOwn    = lazy.Regexp(`^(\{|[a-zA-Z]+:[\w~/.])`)
+	notWord       = lazy.Regexp(`\W+`)
 	// placeholder is what a server's manual shows in place of a credential.
-	placeholder = regexp.MustCompile(
+	placeholder = lazy.Regexp(
 		`^(?i:(bearer )?(<[a-z][\w -]*(key|token|secret|password|pat|here)>|<?your[-_ ][\w -]+>?))$`)
 )
 

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // Marshal writes a file that Parse reads back the same in any environment: texts are tagged
@@ -48,9 +49,9 @@ func encode(top *yaml.Node) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-var namespaceLine = regexp.MustCompile(`(?m)^ *- namespace: !literal (".*")$`)
+var namespaceLine = lazy.Regexp(`(?m)^ *- namespace: !literal (".*")$`)
 
-var plainNamespace = regexp.MustCompile(`(?m)^( *- namespace: )!literal ("[\w.-]+")$`)
+var plainNamespace = lazy.Regexp(`(?m)^( *- namespace: )!literal ("[\w.-]+")$`)
 
 // Shorten takes a few bytes from each entry of what Marshal wrote, and keeps its meaning.
 func Shorten(text []byte) []byte { return plainNamespace.ReplaceAll(text, []byte("$1$2")) }
@@ -138,7 +139,7 @@ func newMapping() mapping {
 	return mapping{&yaml.Node{Kind: yaml.MappingNode}}
 }
 
-var plainKey = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+var plainKey = lazy.Regexp(`^[A-Za-z_][\w.-]*$`)
 
 func (m mapping) put(key string, value *yaml.Node) {
 	name := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}

@@ -3,13 +3,13 @@ package mcpfile
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/suggest"
 )
 
@@ -23,8 +23,8 @@ var (
 	processKeys = []string{"command", "env", "cwd"}
 	serverKeys  = slices.Concat(commonKeys, networkKeys, processKeys)
 
-	headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
-	toolPrefix = regexp.MustCompile(`^[\w.-]*$`)
+	headerName = lazy.Regexp("^[\\w!#$%&'*+.^`|~-]+$")
+	toolPrefix = lazy.Regexp(`^[\w.-]*$`)
 )
 
 // entry is a server while it is read.

@@ -2,10 +2,11 @@ package mcpfile
 
 import (
 	"bytes"
-	"regexp"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // cursor finds nodes in the text that they were read from. It is quick if they come in the text's order.
@@ -38,7 +39,7 @@ func (c *cursor) from(n *yaml.Node) []byte {
 	return c.text[c.offset:]
 }
 
-var startsWithTag = regexp.MustCompile(`^(&[\w-]+(\s+#.*)*\s+)?!`)
+var startsWithTag = lazy.Regexp(`^(&[\w-]+(\s+#.*)*\s+)?!`)
 
 // checkBareTags refuses a "!" that stands alone before a value. It is a tag of which the library leaves no trace.
 func (p *parser) checkBareTags(n *yaml.Node, source *cursor) {

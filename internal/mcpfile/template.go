@@ -2,11 +2,12 @@ package mcpfile
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // Use is one place where a file refers to a variable.
@@ -75,7 +76,7 @@ func MarshalTemplate(file *File) ([]byte, error) {
 	return encode(top)
 }
 
-var plainValue = regexp.MustCompile(`^[A-Za-z][\w./:-]*\w$`)
+var plainValue = lazy.Regexp(`^[A-Za-z][\w./:-]*\w$`)
 
 func untag(n *yaml.Node) {
 	switch parts := SplitDeferred(n.Value); {

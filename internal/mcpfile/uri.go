@@ -2,19 +2,20 @@ package mcpfile
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // A server may read a resource's URI in more ways than one, so filters and rules hold for each.
 
 var (
-	escape = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+	escape = lazy.Regexp(`%[0-9A-Fa-f]{2}`)
 	// uriParts has the scheme, the authority and the path. Unlike url.Parse, it refuses nothing.
-	uriParts = regexp.MustCompile(`^(?:([^:/?#]*):)?(?://([^/?#]*))?([^?#]*)`)
-	userPort = regexp.MustCompile(`^.*@|:\d*$`)
-	slashes  = regexp.MustCompile(`/+`)
+	uriParts = lazy.Regexp(`^(?:([^:/?#]*):)?(?://([^/?#]*))?([^?#]*)`)
+	userPort = lazy.Regexp(`^.*@|:\d*$`)
+	slashes  = lazy.Regexp(`/+`)
 	breaks   = strings.NewReplacer("\t", "", "\r", "", "\n", "")
 	// fileSlashes are those that a server finds when it decodes a file's path.
 	fileSlashes = strings.NewReplacer("%2F", "/", "%5C", "/")

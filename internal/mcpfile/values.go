@@ -1,17 +1,18 @@
 package mcpfile
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 var (
-	variable = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}|\$[A-Za-z_]\w*`)
-	seconds  = regexp.MustCompile(`^[0-9.]+$`)
+	variable = lazy.Regexp(`\$\{[A-Za-z_]\w*\}|\$[A-Za-z_]\w*`)
+	seconds  = lazy.Regexp(`^[0-9.]+$`)
 )
 
 // expand returns a single value as it was typed, so that 1.10 and 007 keep their digits, with its

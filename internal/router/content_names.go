@@ -3,9 +3,10 @@ package router
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // A listed name carries its entry's label, always. So it depends on no other entry, and on no router's memory:
@@ -13,8 +14,8 @@ import (
 
 var (
 	// A resource's label is in the URI's fragment, which leaves the scheme and the path to mean what they did.
-	labelledURI = regexp.MustCompile(`(?s)^(.*)[#;]server=([\w~-]+)$`)
-	unfitLabel  = regexp.MustCompile(`[^\w-]`)
+	labelledURI = lazy.Regexp(`(?s)^(.*)[#;]server=([\w~-]+)$`)
+	unfitLabel  = lazy.Regexp(`[^\w-]`)
 )
 
 // labelAmong returns an entry's namespace in characters that need no escape in a URI. Namesakes among the

@@ -3,13 +3,13 @@ package terminal
 import (
 	"context"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/router"
 )
 
@@ -17,7 +17,7 @@ import (
 const completeWithin = 3 * time.Second
 
 // plainWord is what may be offered: shells evaluate suggestions, and servers choose the names.
-var plainWord = regexp.MustCompile(`^[\pL\pN_.,:/@+=-]+$`)
+var plainWord = lazy.Regexp(`^[\pL\pN_.,:/@+=-]+$`)
 
 // suggestions are the words that start with what was typed.
 type suggestions struct {

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 )
 
@@ -19,8 +19,8 @@ import (
 const maxMediaDepth = 8
 
 var (
-	dataURI      = regexp.MustCompile(`^data:((?:image|audio)/[\w.+-]+)(?:;[\w.+=-]+)*?;base64,`)
-	unfitForName = regexp.MustCompile(`^-|[^\w-]`)
+	dataURI      = lazy.Regexp(`^data:((?:image|audio)/[\w.+-]+)(?:;[\w.+=-]+)*?;base64,`)
+	unfitForName = lazy.Regexp(`^-|[^\w-]`)
 
 	// A server must not choose the ending, and with it the program that opens the file.
 	endings = map[string]string{

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/listener/problem"
 	"github.com/saucer-mcp/saucer/internal/listener/token"
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
@@ -86,7 +86,7 @@ func prefersAsync(header http.Header) bool {
 
 var (
 	// quotedKey is a string of RFC 8941.
-	quotedKey = regexp.MustCompile(`^"([^"\\]|\\["\\])*"$`)
+	quotedKey = lazy.Regexp(`^"([^"\\]|\\["\\])*"$`)
 	unescape  = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 )
 

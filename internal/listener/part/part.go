@@ -3,12 +3,12 @@
 // and serves nothing else, because UFO's client tells servers apart by their ports.
 package part
 
-import "regexp"
+import "github.com/saucer-mcp/saucer/internal/lazy"
 
 // All stands for the whole server, in place of a part's name.
 const All = ""
 
-var mcpPath = regexp.MustCompile(`^/mcp(?:/(\w+))?/?$`)
+var mcpPath = lazy.Regexp(`^/mcp(?:/(\w+))?/?$`)
 
 // At returns the part at a path of a port that serves own. It is not found where the path is not MCP's.
 func At(path, own string) (name string, found bool) {

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/version"
@@ -23,7 +23,7 @@ const firstRevision = "2024-10-07"
 // initializeRevisions are those that have initialize, newest first.
 var initializeRevisions = append(slices.DeleteFunc(slices.Clone(mcp.ValidProtocolVersions), mcp.IsModernProtocol), firstRevision)
 
-var aboutRevision = regexp.MustCompile(`(?i)version|revision|protocol`)
+var aboutRevision = lazy.Regexp(`(?i)version|revision|protocol`)
 
 // discover returns the result of server/discover, if the server speaks the stateless revision.
 func (c *Conn) discover(ctx context.Context) (json.RawMessage, error) {

@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"regexp"
-	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 )
 
@@ -17,14 +16,11 @@ import (
 var errUnknownSession = &fault{errors.New("it no longer knows our MCP session"), Gone}
 
 var (
-	aboutSession = regexp.MustCompile(`(?i)\bsession\b|sessionid|not initialized|no (active )?transport`)
-	// sessionLost is compiled on first use, since it is large and most processes never need it.
-	sessionLost = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)session.{0,60}(not.found|expired|unknown|invalid|terminated|not exist)|` +
-			`(unknown|invalid|expired|missing|stale|no valid|no such|no active|not find).{0,20}session|` +
-			`not initiali[sz]ed|no (active )?transport`)
-	})
-	aboutLogin = regexp.MustCompile(`(?i)token|log.?in|sign.?in|credential`)
+	aboutSession = lazy.Regexp(`(?i)\bsession\b|sessionid|not initialized|no (active )?transport`)
+	sessionLost  = lazy.Regexp(`(?i)session.{0,60}(not.found|expired|unknown|invalid|terminated|not exist)|` +
+		`(unknown|invalid|expired|missing|stale|no valid|no such|no active|not find).{0,20}session|` +
+		`not initiali[sz]ed|no (active )?transport`)
+	aboutLogin = lazy.Regexp(`(?i)token|log.?in|sign.?in|credential`)
 )
 
 // noStream is what SSE servers answer, as 400, 500 or 503 and before they read the message, once
@@ -41,11 +37,11 @@ func saysSessionGone(resp *http.Response, body []byte, refusal *jsonrpc.Error) b
 		return string(body) == noStream || !aboutParams && aboutSession.Match(body)
 	case http.StatusUnauthorized, http.StatusForbidden:
 		// New credentials may go on with the session.
-		return resp.Header["Www-Authenticate"] == nil && !aboutLogin.Match(body) && sessionLost().Match(body)
+		return resp.Header["Www-Authenticate"] == nil && !aboutLogin.Match(body) && sessionLost.Match(body)
 	case http.StatusTooManyRequests:
 		return false
 	}
-	return string(body) == noStream || sessionLost().Match(body)
+	return string(body) == noStream || sessionLost.Match(body)
 }
 
 // weighRefusal is for a server that reports a lost session as an MCP error, with the status of a success. The
@@ -57,7 +53,7 @@ func (c *Conn) weighRefusal(ctx context.Context, ex *Exchange, err error) error 
 	}
 	_, overSSE := c.carrier.(*sse)
 	switch {
-	case !overSSE && !c.Streamable(), c.Stateless(), !c.listed.Load(), !sessionLost().MatchString(refusal.Message):
+	case !overSSE && !c.Streamable(), c.Stateless(), !c.listed.Load(), !sessionLost.MatchString(refusal.Message):
 		return err
 	case ex.method == mcp.MethodToolsList, ex.method == mcp.MethodPing:
 		return errUnknownSession

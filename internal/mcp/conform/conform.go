@@ -4,12 +4,12 @@ package conform
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 )
 
@@ -49,7 +49,7 @@ var (
 
 	isIcons = listOf(shape{"src": isString, "mimeType": isString, "sizes": listOf(isString), "theme": oneOf("light", "dark")}.with("src"))
 	// Go also takes a comma before the fraction, and an hour of one digit.
-	timeOfDay = regexp.MustCompile(`T\d\d:[^,]*$`)
+	timeOfDay = lazy.Regexp(`T\d\d:[^,]*$`)
 )
 
 func isBool(value json.RawMessage) bool { return string(value) == "true" || string(value) == "false" }

@@ -3,10 +3,10 @@ package conform
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 )
 
@@ -14,7 +14,7 @@ import (
 const HeaderKeyword = "x-mcp-header"
 
 var (
-	headerName  = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+	headerName  = lazy.Regexp("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 	isPrimitive = oneOf("string", "integer", "boolean")
 
 	// The keywords whose values are schemas or lists of them, and those whose values are maps of them.

@@ -4,10 +4,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 )
 
@@ -116,9 +116,9 @@ func isBase64(value json.RawMessage) bool {
 }
 
 var (
-	base64Start = regexp.MustCompile(`^"[A-Za-z0-9+/\\]*$`)
-	base64End   = regexp.MustCompile(`^[A-Za-z0-9+/\\]*={0,2}(\\[rn])*"$`)
-	dataURI     = regexp.MustCompile(`^data:[^,]*;base64,`)
+	base64Start = lazy.Regexp(`^"[A-Za-z0-9+/\\]*$`)
+	base64End   = lazy.Regexp(`^[A-Za-z0-9+/\\]*={0,2}(\\[rn])*"$`)
+	dataURI     = lazy.Regexp(`^data:[^,]*;base64,`)
 	toStandard  = strings.NewReplacer("-", "+", "_", "/")
 )
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 )
 
@@ -131,11 +132,11 @@ const (
 )
 
 var (
-	jsPattern = regexp.MustCompile(`^(?:(?:` + jsAtom + `)(?:` + jsQuantifier + `)?|[|^$]|\\[bB]|\((?:\?(?::|<?[=!]))?)*$`)
+	jsPattern = lazy.Regexp(`^(?:(?:` + jsAtom + `)(?:` + jsQuantifier + `)?|[|^$]|\\[bB]|\((?:\?(?::|<?[=!]))?)*$`)
 	// JavaScript repeats no lookaround, and this does not tell one's end from a group's.
-	repeatedAfterLook = regexp.MustCompile(`\(\?<?[=!](?s:.*)\)[*+?{]`)
-	lookaround        = regexp.MustCompile(`\(\?<?[=!]`)
-	codeUnit          = regexp.MustCompile(`\\u([[:xdigit:]]{4})`)
+	repeatedAfterLook = lazy.Regexp(`\(\?<?[=!](?s:.*)\)[*+?{]`)
+	lookaround        = lazy.Regexp(`\(\?<?[=!]`)
+	codeUnit          = lazy.Regexp(`\\u([[:xdigit:]]{4})`)
 )
 
 func isPattern(pattern string) bool {

@@ -2,7 +2,8 @@ package lease
 
 import (
 	"net/url"
-	"regexp"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // Address is the path at which a broker serves a pool to routers, as an MCP server. An entry with such a path in
@@ -17,7 +18,7 @@ type Address struct {
 	Part string
 }
 
-var poolPath = regexp.MustCompile(`^/saucer-pools/([a-z0-9.-]+)/([a-z0-9.-]+)(?:/(shared|one-pod))?/mcp(?:/(\w+))?$`)
+var poolPath = lazy.Regexp(`^/saucer-pools/([a-z0-9.-]+)/([a-z0-9.-]+)(?:/(shared|one-pod))?/mcp(?:/(\w+))?$`)
 
 // AddressAt returns the address that a path stands for, if it is one.
 func AddressAt(path string) (Address, bool) {

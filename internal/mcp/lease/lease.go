@@ -7,9 +7,10 @@ package lease
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // The terms of a lease, where nothing says otherwise.
@@ -31,7 +32,7 @@ type Holder struct {
 	Pod string `json:"pod,omitempty"`
 }
 
-var givenName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$`)
+var givenName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$`)
 
 // CheckName refuses a name that a caller may not give to a lease.
 func CheckName(name string) error {

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
 
@@ -26,9 +26,9 @@ const maxScopes, maxScopeBytes = 200, 256
 
 var (
 	// A word without a value is the scheme that starts a challenge.
-	challengePart = regexp.MustCompile(`([\w-]+)(\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?`)
-	quotedPair    = regexp.MustCompile(`\\(.)`)
-	scopeName     = regexp.MustCompile(`^[!#-\[\]-~]+$`)
+	challengePart = lazy.Regexp(`([\w-]+)(\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?`)
+	quotedPair    = lazy.Regexp(`\\(.)`)
+	scopeName     = lazy.Regexp(`^[!#-\[\]-~]+$`)
 )
 
 // Challenge is what a server's WWW-Authenticate says about bearer tokens.

@@ -2,8 +2,9 @@ package redact
 
 import (
 	"encoding/base64"
-	"regexp"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // form says what must surround a needle for it to be a credential, and not a part of other data.
@@ -25,11 +26,11 @@ const blobBytes = 60
 
 var (
 	// These end in a letter or a digit, and yet no word: an escape, a colour, a flag such as -p.
-	endsInSeparator = regexp.MustCompile(`(\\[nrtbf]|\\u00[0-9a-fA-F]{2}|%(25)?[0-9a-fA-F]{2}|\[[0-9;]*m|\s-[a-zA-Z])$`)
-	endsInNumber    = regexp.MustCompile(`\d[.-]$`)
-	startsInNumber  = regexp.MustCompile(`^[.-]\d`)
-	endsInCut       = regexp.MustCompile(`(\.\.\.|…|\\u2026|\*\*\*)$`)
-	startsWithCut   = regexp.MustCompile(`^ ?(\.\.\.|…|\\u2026|\*\*\*)`)
+	endsInSeparator = lazy.Regexp(`(\\[nrtbf]|\\u00[0-9a-fA-F]{2}|%(25)?[0-9a-fA-F]{2}|\[[0-9;]*m|\s-[a-zA-Z])$`)
+	endsInNumber    = lazy.Regexp(`\d[.-]$`)
+	startsInNumber  = lazy.Regexp(`^[.-]\d`)
+	endsInCut       = lazy.Regexp(`(\.\.\.|…|\\u2026|\*\*\*)$`)
+	startsWithCut   = lazy.Regexp(`^ ?(\.\.\.|…|\\u2026|\*\*\*)`)
 	fromURLAlphabet = strings.NewReplacer("-", "+", "_", "/")
 )
 

@@ -3,10 +3,10 @@ package redact
 import (
 	"cmp"
 	"encoding/base64"
-	"regexp"
 	"strings"
 	"sync"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcpfile/credential"
 )
 
@@ -23,8 +23,8 @@ const (
 )
 
 var (
-	commonValue = regexp.MustCompile(`^(.{1,5}|\d{1,11}|[A-Z]?[a-z]{1,11})$`)
-	notInLabel  = regexp.MustCompile(`[^\w.-]`)
+	commonValue = lazy.Regexp(`^(.{1,5}|\d{1,11}|[A-Z]?[a-z]{1,11})$`)
+	notInLabel  = lazy.Regexp(`[^\w.-]`)
 )
 
 // isCommon reports whether a value is as likely to be met as a word or a number of somebody's data.

@@ -2,15 +2,16 @@ package redact
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // unescaped is what JSON, repr, URLs and HTML all write as it is.
-var unescaped = regexp.MustCompile(`[\w.-]+`)
+var unescaped = lazy.Regexp(`[\w.-]+`)
 
 // needle is a text in all its spellings: a part that has only one, and the letters around that.
 type needle struct {

@@ -2,9 +2,9 @@ package advice
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
 
@@ -64,7 +64,7 @@ func Authorize(def *mcpfile.Server) string {
 	return Term{inFile, remote("it wants OAuth: set spec.remote.oauth of %s")}.For(def.Origin)
 }
 
-var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)
+var plainWord = lazy.Regexp(`^\w[\w.-]*$`)
 
 func profile(o *mcpfile.Origin) string { return "ComputerProfile " + o.Profile }
 

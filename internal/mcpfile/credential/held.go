@@ -5,10 +5,10 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
 
@@ -23,23 +23,23 @@ const (
 
 var (
 	// Such a name says that its value is about a credential, or only sounds like one.
-	aboutCredential = regexp.MustCompile(`(?i)(^|_)(id|file|type|method|ttl|length|limit|url|uri|user|username|email|tokens|scopes?|header)$`)
+	aboutCredential = lazy.Regexp(`(?i)(^|_)(id|file|type|method|ttl|length|limit|url|uri|user|username|email|tokens|scopes?|header)$`)
 	// Only under such a name is a value of plain words taken for a credential. KEYBOARD_LAYOUT and AUTH_PROVIDER are none.
-	ofPassword = regexp.MustCompile(`(?i)pass(word|wd|phrase)|secret|(pass|passcode|pwd|key|token|credentials?|auth|authorization|cookie|(^|_)(pat|pin|pw))(_?\d*)$`)
+	ofPassword = lazy.Regexp(`(?i)pass(word|wd|phrase)|secret|(pass|passcode|pwd|key|token|credentials?|auth|authorization|cookie|(^|_)(pat|pin|pw))(_?\d*)$`)
 	// Under a name with such a word, a value that is no words is one too. TOKENIZER and AUTHOR have none.
-	wordOfKey = regexp.MustCompile(`(?i)(^|_)(key|token|pass|pwd|creds?|auth|bearer|cookie|session|signature|salt|private|dsn|pat|pin|pw)(_|$)`)
+	wordOfKey = lazy.Regexp(`(?i)(^|_)(key|token|pass|pwd|creds?|auth|bearer|cookie|session|signature|salt|private|dsn|pat|pin|pw)(_|$)`)
 	// These name things that look like keys, and are public.
-	ofThing         = regexp.MustCompile(`(?i)(^|_)(commit|sha\d*|rev|revision|digest|checksum|bucket|tag|branch|repo|image|cluster|tokenizer)$`)
-	ofRecord        = regexp.MustCompile(`(?i)(project|issue|space|board|team|primary|sort|partition|cache|group|object|routing)_?key$`)
-	inGroups        = regexp.MustCompile(`^([[:alnum:]]{4,5}-){3,}[[:alnum:]]{4,5}$`)
-	keyLike         = regexp.MustCompile(`[[:alnum:]]{12}`)
-	filePath        = regexp.MustCompile(`^(/[\w.-]+/[\w./ -]*|[~.]{1,2}/.*|[A-Za-z]:[\\/].*|[\w./@-]+\.[a-z]{1,4})$`)
-	npmPackage      = regexp.MustCompile(`^(@[a-z-]+/)?[a-z][a-z0-9./-]*[@:=]+v?\d+\.[\w.-]+$`)
-	schemeAndToken  = regexp.MustCompile(`(?i)^(bearer|basic|token|bot|api-?key|key|ssws) +(\S+)$`)
-	userAndPassword = regexp.MustCompile(`(?:^|://)([^\s:/@]*):([^\s/]\S*)@`)
-	anyURL          = regexp.MustCompile(`^[a-z][a-z0-9+.:-]*://\S+$`)
+	ofThing         = lazy.Regexp(`(?i)(^|_)(commit|sha\d*|rev|revision|digest|checksum|bucket|tag|branch|repo|image|cluster|tokenizer)$`)
+	ofRecord        = lazy.Regexp(`(?i)(project|issue|space|board|team|primary|sort|partition|cache|group|object|routing)_?key$`)
+	inGroups        = lazy.Regexp(`^([[:alnum:]]{4,5}-){3,}[[:alnum:]]{4,5}$`)
+	keyLike         = lazy.Regexp(`[[:alnum:]]{12}`)
+	filePath        = lazy.Regexp(`^(/[\w.-]+/[\w./ -]*|[~.]{1,2}/.*|[A-Za-z]:[\\/].*|[\w./@-]+\.[a-z]{1,4})$`)
+	npmPackage      = lazy.Regexp(`^(@[a-z-]+/)?[a-z][a-z0-9./-]*[@:=]+v?\d+\.[\w.-]+$`)
+	schemeAndToken  = lazy.Regexp(`(?i)^(bearer|basic|token|bot|api-?key|key|ssws) +(\S+)$`)
+	userAndPassword = lazy.Regexp(`(?:^|://)([^\s:/@]*):([^\s/]\S*)@`)
+	anyURL          = lazy.Regexp(`^[a-z][a-z0-9+.:-]*://\S+$`)
 	// As in a connection string, a header on a command line, or JSON.
-	namedValue = regexp.MustCompile(`([\w.-]+)["']?(?:=|: |":) *(?:"([^"]*)"|'([^']*)'|((?i:bearer |basic |token )?[^\s;&,"']+))`)
+	namedValue = lazy.Regexp(`([\w.-]+)["']?(?:=|: |":) *(?:"([^"]*)"|'([^']*)'|((?i:bearer |basic |token )?[^\s;&,"']+))`)
 )
 
 // Secret is a credential of an entry.

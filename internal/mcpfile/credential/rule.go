@@ -2,33 +2,33 @@
 package credential
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
 
 // These rules list what is harmless, and take all else for a credential: a needless reference costs
 // the user a moment, and a key in Git costs far more.
 var (
-	sensitiveName = regexp.MustCompile(`(?i)key|token|secret|pass|pwd|cred|auth|bearer|cookie|session|header|signature|salt|private|dsn|(^|[^a-z])(pat|pin|pw)($|[^a-z])`)
-	sensitiveFlag = regexp.MustCompile(`^-[kptuH]`)
-	settingName   = regexp.MustCompile(`(?i)(^|_)(level|mode|region|lang|lc_all|tz|env|host|port|dir|path|home|format|encoding|model|name|version|timeout|transport)$`)
-	settingValue  = regexp.MustCompile(`(?i)^(|true|false|yes|no|on|off|\d{1,3}|debug|info|warn|warning|error)$`)
-	scheme        = regexp.MustCompile(`(?i)^((bearer|basic|token) +)?$`)
+	sensitiveName = lazy.Regexp(`(?i)key|token|secret|pass|pwd|cred|auth|bearer|cookie|session|header|signature|salt|private|dsn|(^|[^a-z])(pat|pin|pw)($|[^a-z])`)
+	sensitiveFlag = lazy.Regexp(`^-[kptuH]`)
+	settingName   = lazy.Regexp(`(?i)(^|_)(level|mode|region|lang|lc_all|tz|env|host|port|dir|path|home|format|encoding|model|name|version|timeout|transport)$`)
+	settingValue  = lazy.Regexp(`(?i)^(|true|false|yes|no|on|off|\d{1,3}|debug|info|warn|warning|error)$`)
+	scheme        = lazy.Regexp(`(?i)^((bearer|basic|token) +)?$`)
 
-	run      = regexp.MustCompile(`[\pL\pN]+`)
-	wordLike = regexp.MustCompile(`^(.{1,5}|(\p{Lu}{1,15}|\pL\p{Ll}{1,14}(\p{Lu}\p{Ll}{2,14}){0,3})\d{0,2}|\p{Lo}+)$`)
+	run      = lazy.Regexp(`[\pL\pN]+`)
+	wordLike = lazy.Regexp(`^(.{1,5}|(\p{Lu}{1,15}|\pL\p{Ll}{1,14}(\p{Lu}\p{Ll}{2,14}){0,3})\d{0,2}|\p{Lo}+)$`)
 	// Short runs pass for words, unless they are the groups of a key.
-	grouped  = regexp.MustCompile(`\b([[:alnum:]]{4,5}-){3}[[:alnum:]]{4,5}\b`)
-	npmScope = regexp.MustCompile(`^@[a-z-]+/`)
-	longRun  = regexp.MustCompile(`[[:alnum:]]{20}`)
+	grouped  = lazy.Regexp(`\b([[:alnum:]]{4,5}-){3}[[:alnum:]]{4,5}\b`)
+	npmScope = lazy.Regexp(`^@[a-z-]+/`)
+	longRun  = lazy.Regexp(`[[:alnum:]]{20}`)
 	// A password may hold a slash, which makes its rest look like a path.
-	password   = regexp.MustCompile(`//.*:.*@`)
-	webAddress = regexp.MustCompile(`^https?://[!-~]+$`)
-	origin     = regexp.MustCompile(`^[^/]*//[^/?#]*`)
-	query      = regexp.MustCompile(`[?&#;][\w.-]+=`)
+	password   = lazy.Regexp(`//.*:.*@`)
+	webAddress = lazy.Regexp(`^https?://[!-~]+$`)
+	origin     = lazy.Regexp(`^[^/]*//[^/?#]*`)
+	query      = lazy.Regexp(`[?&#;][\w.-]+=`)
 )
 
 // literalText is a value without its variables.

@@ -6,16 +6,17 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"regexp"
 	"time"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // writers asks lsof whether a file is open for writing. Without cgo, macOS has no other way to tell.
 type writers struct{}
 
 var (
-	openAtAll    = regexp.MustCompile(`(?m)^p`)
-	openForWrite = regexp.MustCompile(`(?m)^a[wu]`)
+	openAtAll    = lazy.Regexp(`(?m)^p`)
+	openForWrite = lazy.Regexp(`(?m)^a[wu]`)
 )
 
 func (*writers) of(path string, info os.FileInfo) writing {

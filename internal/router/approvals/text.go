@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // maxIndentation bounds what deep nesting can add to arguments.
@@ -36,7 +37,7 @@ func ShowJSON(arguments json.RawMessage, margin string) string {
 }
 
 // jsonEscape matches a pair of surrogates as one.
-var jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.`)
+var jsonEscape = lazy.Regexp(`\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.`)
 
 // unescape keeps a caller from hiding "rm" as "\u0072\u006d".
 func unescape(escape string) string {

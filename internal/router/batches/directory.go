@@ -7,7 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // The files of a directory.
@@ -20,7 +21,7 @@ const (
 	resultsSuffix = ".results"
 )
 
-var validID = regexp.MustCompile(`^[A-Z2-7]{26,64}$`)
+var validID = lazy.Regexp(`^[A-Z2-7]{26,64}$`)
 
 // directory has the keys of one router, which holds the lock on its index.
 type directory struct {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/listener/problem"
 	"github.com/saucer-mcp/saucer/internal/router/policy"
 )
@@ -103,8 +103,8 @@ func pathAndQuery(r *http.Request) string {
 }
 
 var (
-	hostShape   = regexp.MustCompile(`^[\w.:\[\]-]+$`)
-	prefixShape = regexp.MustCompile(`^(/[\w.~%-]+)+$`)
+	hostShape   = lazy.Regexp(`^[\w.:\[\]-]+$`)
+	prefixShape = lazy.Regexp(`^(/[\w.~%-]+)+$`)
 )
 
 // baseURL is the router's address as the client knows it. Anyone can send a proxy's headers, but they decide

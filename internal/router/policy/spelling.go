@@ -1,20 +1,20 @@
 package policy
 
 import (
-	"regexp"
 	"strings"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 )
 
 // This file finds what YAML or CEL reads otherwise than a rule's author has meant it.
 
 // textOrComment matches CEL's strings and comments, and the quote of a string that does not end.
-var textOrComment = regexp.MustCompile(`[rR](?s:""".*?"""|'''.*?'''|"[^"]*"|'[^']*')|` +
+var textOrComment = lazy.Regexp(`[rR](?s:""".*?"""|'''.*?'''|"[^"]*"|'[^']*')|` +
 	`(?s:"""(?:\\.|.)*?"""|'''(?:\\.|.)*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|//.*|["']`)
 
 func isComment(token string) bool { return strings.HasPrefix(token, "//") }
@@ -37,7 +37,7 @@ func readWhen(value mcpfile.Value) string {
 }
 
 // swallowedCode is a comment with words of its own before an operator, as a joined line leaves it.
-var swallowedCode = regexp.MustCompile(`^//\s*[^\s&|].*(&&|\|\|)`)
+var swallowedCode = lazy.Regexp(`^//\s*[^\s&|].*(&&|\|\|)`)
 
 // commentWarnings are for an expression whose lines were joined before it came here, as a resource's are.
 func commentWarnings(source string) (warnings []*FieldError) {

@@ -3,10 +3,10 @@ package upstream
 import (
 	"context"
 	"net/http"
-	"regexp"
 	"time"
 
 	"github.com/saucer-mcp/saucer/internal/idle"
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
 	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
@@ -20,7 +20,7 @@ const (
 )
 
 // saysStarting matches the reason of a 503 from a gate, or from a server that opens its port early.
-var saysStarting = regexp.MustCompile(`(?i)\b(starting|initiali[sz]ing|warming up)\b`)
+var saysStarting = lazy.Regexp(`(?i)\b(starting|initiali[sz]ing|warming up)\b`)
 
 // AwaitStarted waits while a server whose tools are unknown gives proof that it is starting. The time counts
 // from Open, so one that never finishes holds up only the first listings. Its error is ErrRetired, or

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/suggest"
 )
 
@@ -118,9 +118,9 @@ var keysByName = sync.OnceValue(func() map[string]Key {
 
 var (
 	separators = strings.NewReplacer("_", "", "-", "", " ", "")
-	spacedPlus = regexp.MustCompile(`(\w) +\+ +`)
+	spacedPlus = lazy.Regexp(`(\w) +\+ +`)
 	// twoWords are names that would otherwise be read as one key after another.
-	twoWords = regexp.MustCompile(`(?i)\b(page|arrow|caps|num|scroll|print|volume) (\w)`)
+	twoWords = lazy.Regexp(`(?i)\b(page|arrow|caps|num|scroll|print|volume) (\w)`)
 )
 
 // IsPhoneButton is true of the keys that only a phone has.

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 const (
@@ -50,7 +51,7 @@ func split(ctx context.Context, line string, env []string) ([]string, error) {
 }
 
 // dotPattern finds a pattern that asks for hidden files, such as .* or etc/.??*.
-var dotPattern = regexp.MustCompile(`(^|[/{,} ])\.[^/]*[*?[]`)
+var dotPattern = lazy.Regexp(`(^|[/{,} ])\.[^/]*[*?[]`)
 
 func expandWords(ctx context.Context, words []*syntax.Word, env []string) ([]string, error) {
 	files := &lister{ctx: ctx}

@@ -7,13 +7,13 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/servers/gui"
 	"github.com/saucer-mcp/saucer/internal/servers/mobile/adb"
 	"github.com/saucer-mcp/saucer/internal/servers/toolkit"
@@ -101,7 +101,7 @@ func (c *serveCommand) openADB(ctx context.Context) (*adb.Server, error) {
 	return adb.Shared(ctx, c.adbPath)
 }
 
-var adbHostName = regexp.MustCompile(`^\w[\w.-]*$`)
+var adbHostName = lazy.Regexp(`^\w[\w.-]*$`)
 
 // adbAddress spells an address as adb lists it.
 func adbAddress(flag, given, defaultPort string) (string, error) {

@@ -2,15 +2,16 @@ package mobile
 
 import (
 	"context"
-	"regexp"
 	"strconv"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // viewportsScript prints one line, since the whole dump runs to hundreds of kilobytes.
 const viewportsScript = `dumpsys display 2>/dev/null | grep mViewports=`
 
 // builtInViewport matches from Android 10 on, which brought several built-in displays. isActive came later.
-var builtInViewport = regexp.MustCompile(
+var builtInViewport = lazy.Regexp(
 	`\{type=INTERNAL, valid=true, (?:isActive=(\w+), )?displayId=(\d+), uniqueId='local:(\d+)'`)
 
 // display is one of the device's own screens, under the two ids that Android has for it.

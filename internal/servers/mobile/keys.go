@@ -2,18 +2,18 @@ package mobile
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/suggest"
 )
 
 // Android's input takes a name that it does not know for KEYCODE_UNKNOWN, and succeeds. So names are
 // checked here, against those of android.view.KeyEvent.
 var (
-	keySeries = regexp.MustCompile(`^([0-9A-Z]|F([1-9]|1[0-2])|NUMPAD_[0-9]|BUTTON_([ABCXYZ1-9]|1[0-6]|[LR][12]))$`)
+	keySeries = lazy.Regexp(`^([0-9A-Z]|F([1-9]|1[0-2])|NUMPAD_[0-9]|BUTTON_([ABCXYZ1-9]|1[0-6]|[LR][12]))$`)
 	keyNames  = strings.Fields(`
 		HOME BACK MENU SEARCH APP_SWITCH ALL_APPS NOTIFICATION SETTINGS ASSIST VOICE_ASSIST SOFT_LEFT SOFT_RIGHT
 		POWER SLEEP SOFT_SLEEP WAKEUP CALL ENDCALL CAMERA FOCUS HEADSETHOOK BRIGHTNESS_UP BRIGHTNESS_DOWN

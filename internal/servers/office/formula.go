@@ -1,8 +1,9 @@
 package office
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 const (
@@ -13,7 +14,7 @@ const (
 
 // formulaToken matches, in this order: a string, an error, a reference to other sheets, a quoted name, a name in
 // a table, a word with any bracket that it opens, and punctuation.
-var formulaToken = regexp.MustCompile(`"(?:[^"]|"")*"|#[A-Z/0]+!` +
+var formulaToken = lazy.Regexp(`"(?:[^"]|"")*"|#[A-Z/0]+!` +
 	`|(` + quotedName + `|` + plainName + `(?::` + plainName + `)?)!(` + cellOrLine + `)(?::(` + cellOrLine + `))?\b` +
 	`|` + quotedName + `|\[[^\[\]]*\]|` + plainName + `\(?|[(){},;]`)
 

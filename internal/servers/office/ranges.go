@@ -3,10 +3,10 @@ package office
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/servers/office/urp"
 )
 
@@ -14,7 +14,7 @@ const rangeEnd = `(?:\$?(` + quotedName + `|[\p{L}\p{N}_]+)\.)?(` + cellOrLine +
 
 // calcToken matches in a formula of Calc's API, in this order: a string, a range, a quoted name, a word with
 // any bracket that it opens, and a bracket.
-var calcToken = regexp.MustCompile(`"(?:[^"]|"")*"|` + rangeEnd + `:` + rangeEnd + `\b|` +
+var calcToken = lazy.Regexp(`"(?:[^"]|"")*"|` + rangeEnd + `:` + rangeEnd + `\b|` +
 	quotedName + `|` + plainName + `\(?|[()]`)
 
 // orderless are the functions to which the order of a range's columns means nothing.

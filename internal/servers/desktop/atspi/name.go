@@ -2,14 +2,15 @@ package atspi
 
 import (
 	"context"
-	"regexp"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 const maxName = 500
 
 // markup is the HTML of Qt's tooltips.
-var markup = regexp.MustCompile(`</?[a-z][^<>]*>`)
+var markup = lazy.Regexp(`</?[a-z][^<>]*>`)
 
 // describe reads what a node says, and how many children it has.
 func (b *Bus) describe(ctx context.Context, n *Node) (err error) {

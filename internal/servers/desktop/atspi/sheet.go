@@ -3,15 +3,16 @@ package atspi
 import (
 	"context"
 	"image"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // maxCells bounds the cells of a sheet that is zoomed far out.
 const maxCells = 1500
 
-var cellAddress = regexp.MustCompile(`([A-Z]+)(\d+)`)
+var cellAddress = lazy.Regexp(`([A-Z]+)(\d+)`)
 
 // isSheet tells the table of a spreadsheet, whose billions of cells are found only by their places.
 func (n *Node) isSheet() bool {

@@ -9,10 +9,10 @@ import (
 	"mime"
 	"net/http"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/listener/problem"
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer/archive"
@@ -53,7 +53,7 @@ func (f Files) download(w http.ResponseWriter, r *http.Request, path string) err
 }
 
 // innerRange matches a Range that may stop before the file's end.
-var innerRange = regexp.MustCompile(`\d\s*-\s*\d|,`)
+var innerRange = lazy.Regexp(`\d\s*-\s*\d|,`)
 
 func contentOf(file *os.File, info fs.FileInfo, r *http.Request) (io.ReadSeeker, error) {
 	snapshot := archive.NewSnapshot(file, info)

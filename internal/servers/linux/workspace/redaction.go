@@ -1,8 +1,9 @@
 package workspace
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // leadBytes is how much of what precedes a mark on its line tells its place.
@@ -10,14 +11,14 @@ const leadBytes = 6
 
 var (
 	// redactionMark is what a router puts in a result in the place of a credential: its name in brackets.
-	redactionMark  = regexp.MustCompile(`\[[\w.-]+\]`)
-	credentialName = regexp.MustCompile(`(?i)auth|redacted|key|token|secret|pass|pwd|cred|cookie|pin`)
+	redactionMark  = lazy.Regexp(`\[[\w.-]+\]`)
+	credentialName = lazy.Regexp(`(?i)auth|redacted|key|token|secret|pass|pwd|cred|cookie|pin`)
 	// longKey is what a router takes for a credential under any name, if it has a digit.
-	longKey = regexp.MustCompile(`^[\w+/.~-]{16,64}`)
+	longKey = lazy.Regexp(`^[\w+/.~-]{16,64}`)
 	// indexed is the end of an expression, after which brackets hold an index.
-	indexed = regexp.MustCompile(`[\w)\]]$`)
+	indexed = lazy.Regexp(`[\w)\]]$`)
 	// loneKey tells a credential on a line of its own from the setting that an INI section has replaced.
-	loneKey = regexp.MustCompile(`^[\w+/.~:-]{6,}=*\s*$`)
+	loneKey = lazy.Regexp(`^[\w+/.~:-]{6,}=*\s*$`)
 )
 
 // redactionIn returns a mark in next that stands where old has a credential, or "". The server knows no router's
