@@ -34,10 +34,15 @@ func (a agent) askMCP(agentName, method, params string) contentReply {
 		mcp -H "Mcp-Session-Id: $session" --json '{"jsonrpc": "2.0", "method": "notifications/initialized"}'
 		mcp -H "Mcp-Session-Id: $session" --json '{"jsonrpc": "2.0", "id": 1, "method": %q, "params": %s}'`,
 		a.url, agentName, a.token, method, params))
-	// The reply is the whole body, or the last event of a stream.
-	lines := strings.Split(strings.TrimSpace(output), "\n")
+	// The reply is the whole body, or the data of a stream's last event.
+	body := output
+	for line := range strings.Lines(output) {
+		if data, isData := strings.CutPrefix(line, "data:"); isData {
+			body = data
+		}
+	}
 	var reply contentReply
-	Expect(json.Unmarshal([]byte(strings.TrimPrefix(lines[len(lines)-1], "data:")), &reply)).To(Succeed(), output)
+	Expect(json.Unmarshal([]byte(body), &reply)).To(Succeed(), output)
 	return reply
 }
 

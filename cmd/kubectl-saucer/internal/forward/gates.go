@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,23 +21,50 @@ import (
 // had them, which holds their replies even when it is no longer ready.
 type gateTransport struct {
 	target *Target
-	pooled *http.Transport
+	pooled atomic.Pointer[http.Transport]
 
 	mu sync.Mutex
+	// looked is when the chosen pod was last looked at.
+	looked time.Time
 	// pods has the name of each gate's pod.
 	pods map[string]string
 }
 
 func newGateTransport(t *Target) *gateTransport {
-	return &gateTransport{target: t, pooled: t.Transport(), pods: map[string]string{}}
+	g := &gateTransport{target: t, pods: map[string]string{}, looked: time.Now()}
+	g.pooled.Store(t.Transport())
+	return g
+}
+
+// lookEvery is well within the seconds for which a router's pod still serves after its deletion.
+const lookEvery = 500 * time.Millisecond
+
+// leaveStoppingPod gives up the tunnels to a pod that is being deleted, as a Service would. A call that crossed
+// its router's exit could not be told from one that ran. A gate needs none of this, since it says which ran.
+func (g *gateTransport) leaveStoppingPod(ctx context.Context) {
+	g.mu.Lock()
+	due := len(g.pods) == 0 && time.Since(g.looked) > lookEvery
+	g.mu.Unlock()
+	if !due {
+		return
+	}
+	if g.target.isStopping(ctx) {
+		g.pooled.Swap(g.target.Transport()).CloseIdleConnections()
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.looked = time.Now()
 }
 
 func (g *gateTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	via := g.pooled
+	if r.Method == http.MethodPost {
+		g.leaveStoppingPod(r.Context())
+	}
+	via := g.pooled.Load()
 	if r.Method != http.MethodPost && r.Header.Get(delivery.IDHeader) != "" {
 		via = g.backTo(delivery.Take(r.Header.Clone()).Gates)
 		if r.Method == http.MethodGet {
-			g.pooled.CloseIdleConnections() // One tunnel was lost, and the others have probably met its fate.
+			g.pooled.Load().CloseIdleConnections() // One tunnel was lost, and the others have probably met its fate.
 		}
 	}
 	var pod atomic.Pointer[string]

@@ -66,5 +66,5 @@ func fail(w http.ResponseWriter, _ *http.Request, err error) {
 func (r *Relay) Close() {
 	_ = r.server.Close()
 	r.serving.Wait()
-	r.transport.pooled.CloseIdleConnections()
+	r.transport.pooled.Load().CloseIdleConnections()
 }

@@ -3,6 +3,7 @@ package forward_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"time"
@@ -73,3 +74,25 @@ var _ = DescribeTable("A batch whose forward to a router is cut runs once, and g
 	Entry("from the same pod, though that is not ready", true),
 	Entry("from another replica, once the pod is being deleted", false),
 )
+
+var _ = It("A relay leaves a router's pod that is being deleted, though its tunnel is still open", func() {
+	n, target := newNode()
+	for _, name := range []string{"a", "b"} {
+		pod := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, name) }))
+		DeferCleanup(pod.Close)
+		n.add(name, pod.URL)
+	}
+	relay, err := target.Listen(context.Background())
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(relay.Close)
+	answer := func() string {
+		resp, err := http.Post(relay.URL, "text/plain", nil)
+		Expect(err).NotTo(HaveOccurred())
+		defer resp.Body.Close()
+		body, _ := io.ReadAll(resp.Body)
+		return string(body)
+	}
+	Expect(answer()).To(Equal("a"))
+	n.change("a", terminating)
+	Eventually(answer, "20s").Should(Equal("b"))
+})

@@ -65,6 +65,21 @@ func (t *Target) Pod(ctx context.Context) (*corev1.Pod, error) {
 	return t.choose(pods)
 }
 
+// isStopping reports whether the chosen pod is known to be going, or gone. It waits little for the API server.
+func (t *Target) isStopping(ctx context.Context) bool {
+	t.mu.Lock()
+	chosen := t.chosen
+	t.mu.Unlock()
+	if chosen == "" {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	pods, err := t.pods(ctx)
+	stays := func(pod corev1.Pod) bool { return pod.Name == chosen && pod.DeletionTimestamp == nil }
+	return err == nil && !slices.ContainsFunc(pods, stays)
+}
+
 // Check fails only where the user lacks a right that the target needs. Its pods may yet become ready.
 func (t *Target) Check(ctx context.Context) error {
 	if t.Cluster.ReachesAllPods(ctx) {
