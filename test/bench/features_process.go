@@ -1,0 +1,66 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// path is that of a file in the workspace.
+func (l *lab) path(name string) string { return filepath.Join(l.dir, "workspace", name) }
+
+func (l *lab) tokenFile() string { return filepath.Join(l.dir, "home", "token") }
+
+func (l *lab) command(ctx context.Context, env, words []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	// LibreOffice's profile and the servers' state are not to be the user's.
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(l.dir, "home"), "LANG=C.UTF-8"}, env...)
+	cmd.Dir = l.path("")
+	return cmd
+}
+
+func (l *lab) output(ctx context.Context, env []string, words ...string) ([]byte, error) {
+	cmd := l.command(ctx, env, words)
+	out, err := cmd.Output()
+	if err == nil {
+		l.lastCPU = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return nil, fmt.Errorf("%s: %w: %.600s%.600s", words[0], err, exit.Stderr, out)
+	}
+	return out, err
+}
+
+func (l *lab) spawn(words ...string) (io.Writer, *bufio.Reader, error) {
+	cmd := l.command(l.life, nil, words)
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second
+	log, logErr := os.OpenFile(filepath.Join(l.dir, "lab.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	defer log.Close()
+	cmd.Stderr = log
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := cmp.Or(logErr, inErr, outErr, cmd.Start()); err != nil {
+		return nil, nil, err
+	}
+	l.running = append(l.running, cmd)
+	return in, bufio.NewReaderSize(out, 64*kib), nil
+}
+
+// said starts a process, and returns its first line.
+func (l *lab) said(words ...string) (string, error) {
+	_, out, err := l.spawn(words...)
+	if err != nil {
+		return "", err
+	}
+	line, err := out.ReadString('\n')
+	return strings.TrimSpace(line), err
+}
