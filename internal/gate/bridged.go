@@ -33,6 +33,7 @@ func NewBridgedUpstream(opts bridge.Options) *Upstream {
 	serving.Go(func() { _ = plan.Serve(listener, served) })
 
 	upstream := ourUpstream(listener.dial)
+	upstream.transport = transportOver(listener.dial) // A pipe has no buffer, and cannot be looked into.
 	upstream.stop = func() {
 		cutOff()
 		serving.Wait()

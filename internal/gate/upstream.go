@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/saucer-mcp/saucer/internal/listener/http1"
 	"github.com/saucer-mcp/saucer/internal/listener/loopback"
 	"github.com/saucer-mcp/saucer/internal/mcp/delivery"
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
@@ -34,7 +35,7 @@ const (
 // Upstream is the server behind a gate, whatever its transport, as a streamable HTTP endpoint.
 type Upstream struct {
 	endpoint  atomic.Pointer[url.URL]
-	transport *http.Transport
+	transport transport
 	// address is the server's TCP address, if it has one.
 	address string
 	// reach connects to the server itself, past any bridge in this process.
@@ -48,6 +49,11 @@ type Upstream struct {
 	// answered is true once any server has.
 	answered atomic.Bool
 	stop     func()
+}
+
+type transport interface {
+	http.RoundTripper
+	CloseIdleConnections()
 }
 
 // NewUpstream returns the server at unix:///PATH, which serves /mcp, or at http://LOOPBACK:PORT/PATH.
@@ -98,7 +104,13 @@ func ourUpstream(dial dialFunc) *Upstream {
 }
 
 func newUpstream(endpoint *url.URL, dial dialFunc) *Upstream {
-	upstream := &Upstream{reach: dial, stop: func() {}, transport: &http.Transport{
+	upstream := &Upstream{reach: dial, stop: func() {}, transport: &http1.Transport{General: transportOver(dial)}}
+	upstream.endpoint.Store(endpoint)
+	return upstream
+}
+
+func transportOver(dial dialFunc) *http.Transport {
+	return &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			conn, err := dial(ctx)
 			if err != nil {
@@ -110,9 +122,7 @@ func newUpstream(endpoint *url.URL, dial dialFunc) *Upstream {
 		IdleConnTimeout:       reuseWindow,
 		MaxIdleConnsPerHost:   maxIdleConns,
 		ExpectContinueTimeout: dialTimeout,
-	}}
-	upstream.endpoint.Store(endpoint)
-	return upstream
+	}
 }
 
 // RoundTrip delivers a request at most once, to the server's one endpoint whatever the request's
@@ -126,7 +136,7 @@ func (u *Upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	r = r.WithContext(r.Context())
 	r.URL, r.Host = &endpoint, endpoint.Host
-	r.GetBody = nil // net/http cannot resend a body that it cannot rewind.
+	http1.ForbidReplay(r)
 
 	response, err := u.transport.RoundTrip(r)
 	if err != nil {

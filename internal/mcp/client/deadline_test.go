@@ -34,7 +34,7 @@ func TestOnlyTheCallersDeadlineEndsACall(t *testing.T) {
 
 			ours, theirs := net.Pipe()
 			defer theirs.Close()
-			conn.carrier.(*streamable).wire.pool.Load().DialContext = func(context.Context, string, string) (net.Conn, error) { return ours, nil }
+			conn.carrier.(*streamable).wire.pool.Load().General.DialContext = func(context.Context, string, string) (net.Conn, error) { return ours, nil }
 			ex := conn.NewExchange(mcp.MethodToolsCall)
 			go func() { _, _ = io.Copy(io.Discard, theirs) }()
 			defer time.AfterFunc(takes, func() {

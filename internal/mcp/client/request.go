@@ -10,6 +10,8 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"sync/atomic"
+
+	"github.com/saucer-mcp/saucer/internal/listener/http1"
 )
 
 // request is one HTTP request.
@@ -28,6 +30,19 @@ type request struct {
 
 // send never sends a request twice. With an error, left is false only if no byte of it was written.
 func (r request) send(ctx context.Context, via http.RoundTripper) (resp *http.Response, left bool, err error) {
+	out, err := http.NewRequestWithContext(ctx, r.method, "", bytes.NewReader(r.body))
+	if err != nil {
+		return nil, false, err
+	}
+	out.URL, out.Host, out.Header, out.Close = r.url, r.header.Get("Host"), r.header, r.last
+	if r.stream != nil {
+		out.Body, out.ContentLength, out.GetBody = r.stream, r.length, nil
+	}
+	http1.ForbidReplay(out)
+	if sockets, ok := via.(*pool); ok && sockets.Takes(out) {
+		return sockets.Send(out)
+	}
+
 	// net/http asks for another connection only if it wrote nothing on the one before.
 	var connected, stale atomic.Bool
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
@@ -40,19 +55,7 @@ func (r request) send(ctx context.Context, via http.RoundTripper) (resp *http.Re
 			}
 		},
 	})
-	out, err := http.NewRequestWithContext(traced, r.method, "", bytes.NewReader(r.body))
-	if err != nil {
-		return nil, false, err
-	}
-	out.URL, out.Host, out.Header, out.Close = r.url, r.header.Get("Host"), r.header, r.last
-	if r.stream != nil {
-		out.Body, out.ContentLength, out.GetBody = r.stream, r.length, nil
-	}
-	if r.header["Idempotency-Key"] != nil || r.header["X-Idempotency-Key"] != nil {
-		out.GetBody = nil // With these, net/http would send a call again that may have run.
-	}
-
-	resp, err = via.RoundTrip(out)
+	resp, err = via.RoundTrip(out.WithContext(traced))
 	if err != nil && !connected.Load() && stale.Load() && ctx.Err() == nil {
 		return r.send(ctx, via)
 	}
@@ -67,16 +70,9 @@ func closeIfHungUp(conn net.Conn) bool {
 	if secured, ok := conn.(*tls.Conn); ok {
 		conn, saysGoodbye = secured.NetConn(), secured.ConnectionState().NegotiatedProtocol != "h2"
 	}
-	socket, ok := conn.(*net.TCPConn)
-	if !ok {
-		return false
-	}
-	dead := true // Unless the socket is still open for a look.
-	if raw, err := socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { dead = hungUp(fd, saysGoodbye) })
-	}
+	dead := http1.HungUp(conn, saysGoodbye)
 	if dead {
-		_ = socket.Close()
+		_ = conn.Close()
 	}
 	return dead
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/saucer-mcp/saucer/internal/listener/http1"
 	"github.com/saucer-mcp/saucer/internal/mcpfile/advice"
 )
 
@@ -30,7 +31,7 @@ var dialer = &net.Dialer{
 
 // pool is the sockets that trust one CA.
 type pool struct {
-	*http.Transport
+	http1.Transport
 	caFile     string
 	secureGate bool
 }
@@ -44,7 +45,7 @@ func (w *wire) transport() (http.RoundTripper, error) {
 	if old != nil && old.caFile == now.caFile && old.secureGate == now.secureGate {
 		return old, nil
 	}
-	next := &pool{caFile: now.caFile, secureGate: now.secureGate, Transport: &http.Transport{
+	general := &http.Transport{
 		Proxy:                  proxyFor,
 		DialContext:            dialer.DialContext,
 		TLSHandshakeTimeout:    2 * dialTimeout,
@@ -56,20 +57,21 @@ func (w *wire) transport() (http.RoundTripper, error) {
 		ExpectContinueTimeout:  dialTimeout,
 		// A reply that waits for room is not to pile up in the transport.
 		HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 512 << 10},
-	}}
+	}
 	if w.opts.Direct {
-		next.Proxy = nil
+		general.Proxy = nil
 	}
 	if now.secureGate {
 		// A proxy for HTTPS is one for the internet, and cannot reach a pod.
-		next.Proxy, next.DialTLSContext = nil, now.dialGate(w.url)
+		general.Proxy, general.DialTLSContext = nil, now.dialGate(w.url)
 	} else if now.caFile != "" {
 		roots, err := ReadRoots(now.caFile)
 		if err != nil {
 			return nil, &fault{advice.Errorf("%s: %w", advice.CAFile, err), Refused}
 		}
-		next.TLSClientConfig = &tls.Config{RootCAs: roots}
+		general.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
+	next := &pool{Transport: http1.Transport{General: general}, caFile: now.caFile, secureGate: now.secureGate}
 	if !w.pool.CompareAndSwap(old, next) {
 		return w.transport()
 	}
