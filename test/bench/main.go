@@ -1,5 +1,5 @@
-// Command bench measures what the router adds to a call, beside a direct call, a bare reverse proxy
-// and any other gateway. docs/internals/performance.md has the method. It needs Linux.
+// Command bench measures what Saucer adds to a call, beside bare reverse proxies and any other gateway.
+// docs/internals/performance.md has the method. It needs Linux.
 package main
 
 import (
@@ -7,7 +7,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/signal"
 	"regexp"
@@ -31,9 +30,9 @@ func main() {
 	var s settings
 	flag.StringVar(&s.saucer, "saucer", "bin/saucer", "the router's `binary`")
 	flag.StringVar(&s.echo, "echo", "127.0.0.1:0", "the echo server's `address`, for other gateways to be pointed at")
-	flag.IntVar(&s.rounds, "rounds", 45, "how many rounds to take the median of")
-	flag.DurationVar(&s.burst, "burst", 200*time.Millisecond, "how long each target is called, in each round and each way")
-	flag.IntVar(&s.calls, "calls", 1_000_000, "how many calls to watch the memory over; 0 leaves that out")
+	flag.IntVar(&s.rounds, "rounds", 21, "how many rounds to take the median of")
+	flag.DurationVar(&s.burst, "burst", 150*time.Millisecond, "how long each target is called, in each round and each way")
+	flag.IntVar(&s.calls, "calls", 200_000, "how many calls to watch the memory over; 0 leaves that out")
 	flag.DurationVar(&s.warming, "wait", time.Minute, "how long a target may take to answer its first call")
 	flag.Func("gateway", "another running gateway, as `name=N,url=U[,tool=T][,token=K][,pid=P]`; may be repeated", func(text string) error {
 		s.gateways = append(s.gateways, text)
@@ -52,6 +51,7 @@ func main() {
 	lister := flag.String("print-tools", "", "be the benchmark's own process that lists the tools at this `URL`")
 	role := flag.String("serve", "", "be one of the benchmark's own processes: echo, or the `URL` to be a proxy for")
 	tuned := flag.Bool("tuned", false, "with -serve, be the tuned proxy")
+	secret := flag.String("secret", "", "with -serve, use TLS between two proxies, with the files in this `directory`")
 	flag.Parse()
 
 	var err error
@@ -59,9 +59,9 @@ func main() {
 	case *lister != "":
 		err = printTools(*lister)
 	case *role == "echo":
-		err = serve(s.echo, echoServer())
-	case strings.HasPrefix(*role, "http://"), strings.HasPrefix(*role, "unix://"):
-		err = serveProxy(*role, *tuned)
+		err = serve(s.echo, echoServer(), nil)
+	case strings.Contains(*role, "://"):
+		err = serveProxy(*role, *tuned, *secret)
 	case *role != "" || flag.NArg() > 0 || s.rounds < 1 || s.burst <= 0 || s.fileMiB < 1 || s.tools < 1:
 		err = errors.New("wrong arguments: see -help")
 	default:
@@ -88,21 +88,8 @@ func (r *rig) compareRouters(ctx context.Context) error {
 		return err
 	}
 
-	order := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // Each run is to have the same order.
-	for round := range r.rounds {
-		fmt.Fprintf(os.Stderr, "round %d of %d\r", round+1, r.rounds)
-		for _, measure := range []func(*target, context.Context, time.Duration) error{(*target).alone, (*target).crowded, (*target).large} {
-			// Shuffled, so that what one target leaves running does not always fall on the same other.
-			for _, i := range order.Perm(len(r.targets)) {
-				t := r.targets[i]
-				if err := measure(t, ctx, r.burst); err != nil {
-					return fmt.Errorf("%s: %w", t.name, err)
-				}
-			}
-		}
-	}
-	for _, t := range r.targets {
-		t.peak = t.process.memory("VmHWM")
+	if err := r.measure(ctx); err != nil {
+		return err
 	}
 	if err := r.checkRuled(ctx); err != nil {
 		return err

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -22,12 +23,54 @@ const (
 type target struct {
 	name string
 	client
-	process process
+	// process takes the calls, and behind is the second hop, if there is one.
+	process, behind process
+	// plain is the same door with one server and no policy.
+	plain *target
 
 	// These have a value for each round: seconds, but for the rate.
 	p50, rate, cpu, largeP50, largeCPU []float64
 	// These are in MiB. own is the part of idle that is not the program's file, which processes share.
-	idle, own, peak float64
+	idle, own, peak, peakBehind float64
+}
+
+// spent is the CPU time of the hops, in seconds.
+func (t *target) spent() float64 {
+	if t.behind == 0 {
+		return t.process.cpu()
+	}
+	return t.process.cpu() + t.behind.cpu()
+}
+
+// measure connects to the targets, and calls each in three ways in every round.
+func (r *rig) measure(ctx context.Context) error {
+	for _, t := range r.targets {
+		if err := r.await(ctx, 100*time.Millisecond, t.connect); err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+	}
+	time.Sleep(time.Second)
+	for _, t := range r.targets {
+		t.idle, t.own = t.process.memory("VmRSS"), t.process.memory("RssAnon")
+	}
+	ways := []func(*target, context.Context, time.Duration) error{(*target).alone, (*target).crowded, (*target).large}
+	order := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // Each run is to have the same order.
+	for round := range r.rounds {
+		fmt.Fprintf(os.Stderr, "round %d of %d\r", round+1, r.rounds)
+		for _, way := range ways {
+			// Shuffled, so that what one target leaves running does not always fall on the same other.
+			for _, i := range order.Perm(len(r.targets)) {
+				t := r.targets[i]
+				if err := way(t, ctx, r.burst); err != nil {
+					return fmt.Errorf("%s: %w", t.name, err)
+				}
+			}
+		}
+	}
+	for _, t := range r.targets {
+		t.peak, t.peakBehind = t.process.memory("VmHWM"), t.behind.memory("VmHWM")
+	}
+	return nil
 }
 
 func median(values []float64) float64 {
@@ -57,10 +100,10 @@ func (t *target) alone(ctx context.Context, burst time.Duration) error {
 }
 
 func (t *target) large(ctx context.Context, burst time.Duration) error {
-	before := t.process.cpu()
+	before := t.spent()
 	times, err := t.inTurn(ctx, burst, largeBytes)
 	if err == nil {
-		t.largeP50, t.largeCPU = append(t.largeP50, median(times)), append(t.largeCPU, (t.process.cpu()-before)/float64(len(times)))
+		t.largeP50, t.largeCPU = append(t.largeP50, median(times)), append(t.largeCPU, (t.spent()-before)/float64(len(times)))
 	}
 	return err
 }
@@ -82,9 +125,9 @@ func (t *target) together(ctx context.Context, more func(call int64) bool) (call
 }
 
 func (t *target) crowded(ctx context.Context, burst time.Duration) error {
-	before, began := t.process.cpu(), time.Now()
+	before, began := t.spent(), time.Now()
 	calls, err := t.together(ctx, func(int64) bool { return time.Since(began) < burst })
-	t.rate, t.cpu = append(t.rate, calls/time.Since(began).Seconds()), append(t.cpu, (t.process.cpu()-before)/calls)
+	t.rate, t.cpu = append(t.rate, calls/time.Since(began).Seconds()), append(t.cpu, (t.spent()-before)/calls)
 	return err
 }
 

@@ -63,11 +63,15 @@ func (r *rig) startRuled(ctx context.Context) error {
 		return err
 	}
 	for _, door := range r.doors {
-		t, err := r.startRouter(ctx, door.name+", ten rules", 1, door.batches, "--policy", path)
+		name := door.name + ", ten rules"
+		if !r.wants(name) {
+			continue
+		}
+		t, err := r.startRouter(ctx, name, 1, door.batches, "--policy", path)
 		if err != nil {
 			return err
 		}
-		t.token = token
+		t.token, t.plain = token, door
 		r.targets = append(r.targets, t)
 		r.ruled = append(r.ruled, t)
 	}

@@ -52,37 +52,45 @@ func (r *rig) install() error {
 	return cmp.Or(err, installed.Close())
 }
 
-func (r *rig) start(ctx context.Context) (err error) {
+// doors are the router's HTTP doors.
+var doors = []string{"/v1/execute", "/mcp"}
+
+// startEcho is how a part begins that calls the echo server.
+func (r *rig) startEcho() (err error) {
 	if err := r.install(); err != nil {
 		return err
 	}
-	if r.origin, _, err = r.startSelf("-serve=echo", "-echo="+r.echo); err != nil {
+	r.origin, _, err = r.startSelf("-serve=echo", "-echo="+r.echo)
+	return err
+}
+
+// echoAt is a client for what ignores its token. It has one so that all requests are of a size.
+func echoAt(origin string) client {
+	return client{url: origin + "/mcp", tool: "echo", token: rand.Text()}
+}
+
+func (r *rig) start(ctx context.Context) error {
+	if err := r.startEcho(); err != nil {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "the echo server is at %s/mcp\n", r.origin)
-	// These three ignore the token, and get one so that all requests are of a size.
-	r.targets = []*target{{name: "direct", client: client{url: r.origin + "/mcp", tool: "echo", token: rand.Text()}}}
+	if r.wants("direct") {
+		r.targets = []*target{{name: "direct", client: echoAt(r.origin)}}
+	}
 	for _, kind := range []string{"bare", "tuned"} {
+		name := kind + " reverse proxy"
+		if r.baseline != nil && !r.wants(name) {
+			continue
+		}
 		proxy, pid, err := r.startSelf("-serve="+r.origin, fmt.Sprint("-tuned=", kind == "tuned"))
 		if err != nil {
 			return err
 		}
-		r.targets = append(r.targets, &target{name: kind + " reverse proxy", client: client{url: proxy + "/mcp", tool: "echo", token: rand.Text()}, process: pid})
+		t := &target{name: name, client: echoAt(proxy), process: pid}
+		r.targets, r.baseline = append(r.targets, t), cmp.Or(r.baseline, t)
 	}
-	r.baseline = r.targets[1]
-
-	for _, servers := range []int{1, fleetServers} {
-		for _, door := range []string{"/v1/execute", "/mcp"} {
-			name, group := "Saucer, `"+door+"`", &r.doors
-			if servers > 1 {
-				name, group = fmt.Sprintf("%s, %d servers", name, servers), &r.fleets
-			}
-			t, err := r.startRouter(ctx, name, servers, door != "/mcp")
-			if err != nil {
-				return err
-			}
-			r.targets, *group = append(r.targets, t), append(*group, t)
-		}
+	if err := r.startDoors(ctx); err != nil {
+		return err
 	}
 	if err := r.startRuled(ctx); err != nil {
 		return err
@@ -94,14 +102,29 @@ func (r *rig) start(ctx context.Context) (err error) {
 		}
 		r.targets = append(r.targets, t)
 	}
-	for _, t := range r.targets {
-		if err := r.await(ctx, 100*time.Millisecond, t.connect); err != nil {
-			return fmt.Errorf("%s: %w", t.name, err)
+	return nil
+}
+
+// startDoors starts those with one server whatever -only says, since they are the baselines of the others.
+func (r *rig) startDoors(ctx context.Context) error {
+	for _, door := range doors {
+		t, err := r.startRouter(ctx, "Saucer, `"+door+"`", 1, door != "/mcp")
+		if err != nil {
+			return err
 		}
+		r.targets, r.doors = append(r.targets, t), append(r.doors, t)
 	}
-	time.Sleep(time.Second)
-	for _, t := range r.targets {
-		t.idle, t.own = t.process.memory("VmRSS"), t.process.memory("RssAnon")
+	for _, door := range r.doors {
+		name := fmt.Sprintf("%s, %d servers", door.name, fleetServers)
+		if !r.wants(name) {
+			continue
+		}
+		t, err := r.startRouter(ctx, name, fleetServers, door.batches)
+		if err != nil {
+			return err
+		}
+		t.plain = door
+		r.targets, r.fleets = append(r.targets, t), append(r.fleets, t)
 	}
 	return nil
 }
@@ -167,7 +190,6 @@ func (r *rig) startRouter(ctx context.Context, name string, servers int, batches
 
 // launch starts a target's router with these entries, and returns how long it took to be ready.
 func (r *rig) launch(ctx context.Context, t *target, entries, flags []string) (time.Duration, error) {
-	t.token = rand.Text()
 	dir, err := os.MkdirTemp(r.dir, "")
 	if err != nil {
 		return 0, err
@@ -177,33 +199,50 @@ func (r *rig) launch(ctx context.Context, t *target, entries, flags []string) (t
 	if err != nil {
 		return 0, err
 	}
-	if t.url = "http://" + address + "/v1/execute"; !t.batches {
-		t.url = mcpURL(t.url)
-	}
-	// The log is a file, as a container's is in the end, and outside the folder that the router watches.
-	log, err := os.Create(dir + ".log")
-	if err != nil {
+	t.pointAt(address)
+	if err := cmp.Or(writeAged(token, []byte(t.token)), os.WriteFile(config, configOf(entries...), 0o600)); err != nil {
 		return 0, err
 	}
-	defer log.Close()
-	if err := cmp.Or(os.WriteFile(token, []byte(t.token), 0o600),
-		os.WriteFile(config, []byte("Bench: {default: {action: ["+strings.Join(entries, ", ")+"]}}\n"), 0o600)); err != nil {
-		return 0, err
-	}
-
 	child := exec.Command(r.saucer, "router", "--config", config, "--token-file", token, "--listen", address)
 	child.Args = append(child.Args, flags...)
+	var took time.Duration
+	if t.process, took, err = r.startReady(ctx, child, address); err != nil {
+		return 0, fmt.Errorf("%s: %w", t.name, err)
+	}
+	return took, nil
+}
+
+func configOf(entries ...string) []byte {
+	return []byte("Bench: {default: {action: [" + strings.Join(entries, ", ") + "]}}\n")
+}
+
+// pointAt gives a target its door at a router's address, and a new token.
+func (t *target) pointAt(address string) {
+	t.token, t.url = rand.Text(), "http://"+address+"/v1/execute"
+	if !t.batches {
+		t.url = mcpURL(t.url)
+	}
+}
+
+// startReady starts a router or a gate, and returns how long it took to be ready.
+func (r *rig) startReady(ctx context.Context, child *exec.Cmd, address string) (process, time.Duration, error) {
+	// The log is a file, as a container's is in the end, and outside the folder that the router watches.
+	log, err := os.CreateTemp(r.dir, "*.log")
+	if err != nil {
+		return 0, 0, err
+	}
+	defer log.Close()
 	child.Stdout, child.Stderr = log, log
 	began := time.Now()
 	if err := child.Start(); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	r.children, t.process = append(r.children, child), process(child.Process.Pid)
+	r.children = append(r.children, child)
 	if err := r.await(ctx, time.Millisecond, func(ctx context.Context) error { return isReady(ctx, address) }); err != nil {
 		said, _ := os.ReadFile(log.Name())
-		return 0, fmt.Errorf("%s: %w; its log: %.2000s", t.name, err, said)
+		return 0, 0, fmt.Errorf("%w; its log: %.2000s", err, said)
 	}
-	return time.Since(began), nil
+	return process(child.Process.Pid), time.Since(began), nil
 }
 
 func freeAddress() (string, error) {

@@ -2,17 +2,21 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/saucer-mcp/saucer/internal/listener/secure"
 )
 
 const (
@@ -22,18 +26,22 @@ const (
 )
 
 // serve says on stdout where it listens.
-func serve(address string, handler http.Handler) error {
+func serve(address string, handler http.Handler, secured *tls.Config) error {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("http://%s\n", listener.Addr())
+	if secured != nil {
+		listener = tls.NewListener(listener, secured)
+	}
+	fmt.Printf("%s://%s\n", secure.Scheme(secured != nil), listener.Addr())
 	return (&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener)
 }
 
 // serveProxy is the baseline. It keeps a connection for each caller, and parses nothing. Tuned, it
-// also reuses its buffers, and collects garbage as seldom as the router does.
-func serveProxy(origin string, tuned bool) error {
+// also reuses its buffers, and collects garbage as seldom as the router does. With a secret it is one of a pair:
+// the one that speaks TLS to its origin, or else the one that serves it.
+func serveProxy(origin string, tuned bool, secret string) error {
 	target, err := url.Parse(origin)
 	if err != nil {
 		return err
@@ -44,6 +52,14 @@ func serveProxy(origin string, tuned bool) error {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		}
 		target = &url.URL{Scheme: "http", Host: "localhost"}
+	}
+	var secured *tls.Config
+	if target.Scheme == "https" {
+		via.DialTLSContext = secure.Dial(nil, "localhost", secure.File(filepath.Join(secret, caFile)))
+	} else if secret != "" {
+		if secured, err = secure.FromFiles(filepath.Join(secret, certFile), filepath.Join(secret, keyFile)); err != nil {
+			return err
+		}
 	}
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport = via
@@ -57,7 +73,7 @@ func serveProxy(origin string, tuned bool) error {
 		_ = http.NewResponseController(w).EnableFullDuplex()
 		proxy.ServeHTTP(w, r)
 		_ = r.Body.Close()
-	}))
+	}), secured)
 }
 
 type copyBuffer = [32 << 10]byte
