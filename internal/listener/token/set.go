@@ -73,21 +73,22 @@ func (s *Set) Current() []string {
 // Accepts reports whether token is in the set.
 func (s *Set) Accepts(token string) bool { return s.Name(token) != "" }
 
-// Name returns the name of the file that holds token, or "", in time that tells nothing about the set's tokens.
-func (s *Set) Name(token string) (name string) {
+// Name returns the name of the first file that holds token, or "". Its time tells nothing about the set's tokens to
+// someone who has none of them.
+func (s *Set) Name(token string) string {
 	if token == "" {
 		return ""
 	}
 	offered := sha256.Sum256([]byte(token))
 	if equal(s.fixed, offered) {
-		name = fixedName
+		return fixedName
 	}
 	for _, f := range s.files {
-		if equal(f.current(), offered) && name == "" {
-			name = filepath.Base(f.path)
+		if equal(f.current(), offered) {
+			return filepath.Base(f.path)
 		}
 	}
-	return name
+	return ""
 }
 
 func equal(held *digest, offered digest) bool {
