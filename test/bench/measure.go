@@ -125,6 +125,10 @@ func (t *target) together(ctx context.Context, more func(call int64) bool) (call
 }
 
 func (t *target) crowded(ctx context.Context, burst time.Duration) error {
+	// Saucer has closed its idle sockets since the last round. Under steady load it opens none.
+	if _, err := t.together(ctx, func(call int64) bool { return call <= 4*callers }); err != nil {
+		return err
+	}
 	before, began := t.spent(), time.Now()
 	calls, err := t.together(ctx, func(int64) bool { return time.Since(began) < burst })
 	t.rate, t.cpu = append(t.rate, calls/time.Since(began).Seconds()), append(t.cpu, (t.spent()-before)/calls)
