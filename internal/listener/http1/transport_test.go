@@ -177,7 +177,7 @@ var _ = DescribeTableSubtree("A short request", func(secured bool) {
 		}
 	})
 
-	DescribeTable("that a used socket leaves unanswered", func(ctx SpecContext, method, body string, again bool) {
+	DescribeTable("unanswered on a used socket", func(ctx SpecContext, method, body string, times int, end OmegaMatcher) {
 		var asked atomic.Int32
 		p := startPeer(secured, func(conn net.Conn, _ string) {
 			if asked.Add(1) == 2 {
@@ -188,12 +188,12 @@ var _ = DescribeTableSubtree("A short request", func(secured bool) {
 		Expect(p.post(ctx, "x")).To(Equal("hello"))
 		_, left, err := p.call(ctx, method, body)
 		Expect(left).To(BeTrue())
-		Expect(err == nil).To(Equal(again))
-		Expect(asked.Load() == 3).To(Equal(again))
+		Expect(err).To(end)
+		Expect(asked.Load()).To(BeEquivalentTo(1 + times))
 	},
-		Entry("is not sent again as a POST", http.MethodPost, "x", false),
-		Entry("is not sent again as a DELETE", http.MethodDelete, "", false),
-		Entry("is sent again as a GET", http.MethodGet, "", true),
+		Entry("is not sent again as a POST", http.MethodPost, "x", 1, HaveOccurred()),
+		Entry("is not sent again as a DELETE", http.MethodDelete, "", 1, HaveOccurred()),
+		Entry("is sent again as a GET", http.MethodGet, "", 2, Succeed()),
 	)
 
 	It("has not left where nothing listens, or its caller had gone", func(ctx SpecContext) {
@@ -240,6 +240,7 @@ var _ = DescribeTableSubtree("A short request", func(secured bool) {
 		p := startPeer(secured, says(unfinished))
 		resp, err := p.RoundTrip(p.request(ctx, http.MethodGet, ""))
 		Expect(err).NotTo(HaveOccurred())
+		defer resp.Body.Close()
 		time.AfterFunc(20*time.Millisecond, func() { _ = resp.Body.Close() })
 		_, err = io.ReadAll(resp.Body)
 		Expect(err).To(HaveOccurred())
