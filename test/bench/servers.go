@@ -113,6 +113,7 @@ func echoServer() http.Handler {
 	mux.HandleFunc("POST /mcp", echo)
 	mux.HandleFunc("POST /fleet/{server}", echo)
 	mux.HandleFunc("POST /catalogue/{size}", echo)
+	mux.HandleFunc("POST /payloads", carry)
 	return mux
 }
 
