@@ -11,6 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
+	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/router/upstream"
 )
@@ -35,6 +36,8 @@ type Command struct {
 	Namespace  string          `json:"namespace,omitempty"`
 	Parameters json.RawMessage `json:"parameters,omitempty"`
 	CallID     *string         `json:"call_id,omitempty"`
+	// Outline may be that of the request which Parameters are a part of.
+	Outline rawjson.Outline `json:"-"`
 }
 
 // Batch is commands that run in order on one computer.

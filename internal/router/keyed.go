@@ -71,6 +71,7 @@ type Keyed struct {
 func (r *Router) Storable(commands []Command) (stored []Command, withheld []int) {
 	stored = slices.Clone(commands)
 	for i, command := range stored {
+		stored[i].Outline = nil // It has parts of all the commands.
 		if !bytes.Equal(r.secrets.For("").JSON(command.Parameters), command.Parameters) {
 			stored[i].Parameters = nil
 			withheld = append(withheld, i)

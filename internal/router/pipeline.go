@@ -95,7 +95,7 @@ func (request *Request) check() error {
 	if !rawjson.IsObject(arguments) {
 		return invalidf("parameters must be a JSON object")
 	}
-	if path, repeated := rawjson.RepeatedKey(arguments); repeated {
+	if path, repeated := request.Outline.RepeatedKey(arguments); repeated {
 		// Of two values, a check may read one and the server the other.
 		return invalidf("the arguments have the key %.200q twice, so the command was not sent: give it once", path)
 	}
@@ -183,7 +183,7 @@ func (r *Router) send(ctx context.Context, request *Request, to target) (reply j
 		Cleared:        r.stillCleared(request, to),
 	}
 	if to.tool != nil && call.Transfer == nil {
-		call.Arguments = to.secrets.add(to.tool, call.Arguments)
+		call.Arguments = to.secrets.add(to.tool, call.Arguments, request.Outline)
 		call.Client.Meta = withOwner(call.Client.Meta, to.tool, request.Computer.Owner)
 		call.Harmless = to.category == mcpfile.DataCollection && to.tool.ReadOnly
 		if !call.Harmless {

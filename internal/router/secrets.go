@@ -47,11 +47,11 @@ func (s secrets) has(name string) bool {
 }
 
 // add drops what the caller sent under a secret's name, and adds the secrets that the tool takes.
-func (s secrets) add(tool *upstream.Tool, arguments json.RawMessage) json.RawMessage {
+func (s secrets) add(tool *upstream.Tool, arguments json.RawMessage, outline rawjson.Outline) json.RawMessage {
 	if len(s.values) == 0 {
 		return arguments
 	}
-	object := rawjson.ParseObject(arguments).Without(s.has)
+	object := outline.ParseObject(arguments).Without(s.has)
 	properties := rawjson.ParseObject(rawjson.ParseObject(tool.InputSchema).Get("properties"))
 	for _, name := range slices.Sorted(maps.Keys(s.values)) {
 		if properties.Get(name) != nil {

@@ -27,6 +27,7 @@ func FuzzBatchAgreesWithEncodingJSON(f *testing.F) {
 		var want httpdoor.Request
 		g.Expect(json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &want)).To(Succeed())
 		for i, command := range want.Commands {
+			got.Commands[i].Outline = nil
 			if string(command.Parameters) == "null" {
 				want.Commands[i].Parameters = nil
 			}

@@ -53,14 +53,16 @@ func (r Request) Batch() router.Batch {
 
 // ParseRequest reads a request's JSON. Its errors are for the person who wrote that.
 func ParseRequest(data []byte) (Request, error) {
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	found := rawjson.ScanKeys(data)
 	// Passed on, other bytes would garble the arguments, or end a stdio server that others share.
-	if data = bytes.TrimPrefix(data, []byte("\uFEFF")); !utf8.Valid(data) {
+	if !found.WellFormed && !utf8.Valid(data) {
 		return Request{}, errors.New("the batch is not UTF-8, as JSON must be: convert it")
 	}
-	if !rawjson.Valid(data) {
+	if !found.Valid {
 		return Request{}, whyMalformed(data)
 	}
-	f := readFields(rawjson.View(data), requestFields)
+	f := readFields(rawjson.View(data), requestFields, found.Outline)
 	// The names outlive the request, and must not keep all of it in memory.
 	request := Request{
 		AgentName:   strings.Clone(f.text("agent_name")),
@@ -85,23 +87,23 @@ func ParseRequest(data []byte) (Request, error) {
 		request.Lease = strings.Clone(name)
 	}
 	var err error
-	request.Commands, err = parseCommands(list)
+	request.Commands, err = parseCommands(list, found.Outline)
 	return request, err
 }
 
-func parseCommands(list gjson.Result) (commands []router.Command, err error) {
-	commands = []router.Command{}
-	list.ForEach(func(_, item gjson.Result) bool {
+func parseCommands(list gjson.Result, outline rawjson.Outline) ([]router.Command, error) {
+	commands := []router.Command{}
+	for item := range outline.Items(rawjson.Of(list)) {
 		if len(commands) == router.MaxCommands {
-			err = errTooManyCommands
-			return false
+			return commands, errTooManyCommands
 		}
-		f := readFields(item, commandFields)
+		f := readFields(rawjson.View(item), commandFields, outline)
 		command := router.Command{
 			ToolName:   f.text("tool_name"),
 			ToolType:   mcpfile.Category(f.text("tool_type")),
 			Namespace:  f.text("namespace"),
 			Parameters: rawjson.Of(f.typed("parameters", "an object", gjson.Result.IsObject)),
+			Outline:    outline,
 		}
 		if id := f.typed("call_id", "a string", isString); id.Exists() {
 			command.CallID = new(id.Str)
@@ -109,12 +111,12 @@ func parseCommands(list gjson.Result) (commands []router.Command, err error) {
 		if f.err == nil && !f.get("tool_name").Exists() {
 			f.err = errors.New(`"tool_name" is missing`)
 		}
-		if commands = append(commands, command); f.err != nil {
-			err = fmt.Errorf("command %d: %w", len(commands), f.err)
+		commands = append(commands, command)
+		if f.err != nil {
+			return commands, fmt.Errorf("command %d: %w", len(commands), f.err)
 		}
-		return err == nil
-	})
-	return commands, err
+	}
+	return commands, nil
 }
 
 // fields are the members of an object, and the first thing that was found wrong with them.
@@ -125,23 +127,24 @@ type fields struct {
 }
 
 // readFields refuses unknown and repeated fields: a mistyped "parameters" must not run a tool without them.
-func readFields(object gjson.Result, names []string) fields {
+func readFields(object gjson.Result, names []string, outline rawjson.Outline) fields {
 	f := fields{names: names}
 	if !object.IsObject() {
 		f.err = fmt.Errorf("expected a JSON object, found %.40s", object.Raw)
 		return f
 	}
-	object.ForEach(func(key, value gjson.Result) bool {
-		switch i := slices.Index(names, key.Str); {
+	for key, value := range outline.Members(rawjson.Of(object)) {
+		switch i := slices.Index(names, key); {
 		case i < 0:
-			f.err = fmt.Errorf("unknown field %.100q%s", key.Str, suggest.DidYouMean(key.Str, names))
+			f.err = fmt.Errorf("unknown field %.100q%s", key, suggest.DidYouMean(key, names))
+			return f
 		case f.values[i].Exists():
-			f.err = fmt.Errorf("%q is given twice", key.Str)
+			f.err = fmt.Errorf("%q is given twice", key)
+			return f
 		default:
-			f.values[i] = value
+			f.values[i] = rawjson.View(value)
 		}
-		return f.err == nil
-	})
+	}
 	return f
 }
 

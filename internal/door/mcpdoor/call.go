@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
@@ -85,6 +84,7 @@ func newCall(r *server.Request, computer router.Computer, logLevel string) (rout
 		FromMCPClient: true,
 		Connected:     r.Connected,
 	}
+	call.Outline = r.Outline
 	arguments := rawjson.View(call.Parameters)
 	if r.Method == mcp.MethodToolsCall && (call.ToolName == "" || arguments.Type != gjson.Null && !arguments.IsObject()) {
 		return call, jsonrpc.Errorf(mcp.INVALID_PARAMS, `tools/call takes "name", a string, and "arguments", an object`)
@@ -92,7 +92,7 @@ func newCall(r *server.Request, computer router.Computer, logLevel string) (rout
 	if key, repeated := r.Params.Repeats(); repeated {
 		return call, jsonrpc.Errorf(mcp.INVALID_PARAMS, "params has the key %.200q twice: give it once", key)
 	}
-	if !utf8.Valid(r.RawParams) {
+	if !r.Outline.IsUTF8(r.RawParams) {
 		return call, jsonrpc.Errorf(mcp.INVALID_PARAMS, "the call is not UTF-8, as JSON must be: convert it")
 	}
 

@@ -226,9 +226,23 @@ func (s *Spool) Bytes() ([]byte, error) {
 	if s.size == len(s.head) {
 		return s.head, nil
 	}
+	if whole, ok := s.join(); ok {
+		return whole, nil
+	}
 	whole := bytes.NewBuffer(make([]byte, 0, s.size))
 	_, err := s.WriteTo(whole)
 	return whole.Bytes(), err
+}
+
+// join is Bytes for a spool that is all in memory. Unlike make, bytes.Join does not clear the buffer first.
+func (s *Spool) join() (whole []byte, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file.size > 0 {
+		return nil, false
+	}
+	defer s.dropBlocks()
+	return bytes.Join(append([][]byte{s.head}, s.blocks...), nil), true
 }
 
 // Close gives back the memory and the disk.

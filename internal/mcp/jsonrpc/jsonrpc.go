@@ -20,6 +20,8 @@ type Message struct {
 	Params json.RawMessage
 	Result json.RawMessage
 	Error  *Error
+	// Outline is set in a large message that was read.
+	Outline rawjson.Outline
 }
 
 // Error is the error of a response.
@@ -64,39 +66,37 @@ func (m Message) IsResponse() bool { return m.Method == "" }
 
 // Parse reads one message, whose fields are then parts of data. Its error is an *Error, and comes
 // with the message's ID where there is one.
-func Parse(data []byte) (Message, error) {
-	if rawjson.WellFormed(data) {
-		return split(data)
+func Parse(data []byte) (Message, error) { return parse(data, rawjson.ScanKeys(data)) }
+
+// ParseMended is Parse for a server's message, in which U+FFFD takes the place of what is not Unicode.
+// A strict client would refuse all that is sent along with that.
+func ParseMended(data []byte) (Message, error) {
+	found := rawjson.Scan(data)
+	if found.Valid && !found.WellFormed {
+		data = rawjson.Mended(bytes.Clone(data))
+		found = rawjson.Scan(data)
 	}
-	if !rawjson.Valid(data) {
+	return parse(data, found)
+}
+
+func parse(data []byte, found rawjson.Findings) (Message, error) {
+	if !found.Valid {
 		return Message{}, Errorf(mcp.PARSE_ERROR, "the message is not JSON")
 	}
-	m, err := split(data)
-	if m.ID != nil {
+	m, err := split(data, found.Outline)
+	if m.ID != nil && !found.WellFormed {
 		m.ID = rawjson.Mended(bytes.Clone(m.ID)) // The response repeats it.
 	}
 	return m, err
 }
 
-// ParseMended is Parse for a server's message, in which U+FFFD takes the place of what is not Unicode.
-// A strict client would refuse all that is sent along with that.
-func ParseMended(data []byte) (Message, error) {
-	if rawjson.WellFormed(data) {
-		return split(data)
-	}
-	if rawjson.Valid(data) {
-		data = rawjson.Mended(bytes.Clone(data))
-	}
-	return Parse(data)
-}
-
-func split(data []byte) (Message, error) {
-	var m Message
+func split(data []byte, outline rawjson.Outline) (Message, error) {
+	m := Message{Outline: outline}
 	if !rawjson.IsObject(data) {
 		return m, Errorf(mcp.INVALID_REQUEST, "a message is one JSON object: send the messages of a batch one by one")
 	}
 	var version, id, failure gjson.Result
-	for key, value := range rawjson.Members(data) {
+	for key, value := range outline.Members(data) {
 		switch key {
 		case "jsonrpc":
 			version = rawjson.View(value)

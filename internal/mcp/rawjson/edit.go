@@ -8,17 +8,10 @@ import (
 
 // ParseAround is ParseObject that leaps over known, if that is the very slice of one of the document's values.
 func ParseAround(document, known json.RawMessage) Object {
-	object := make(Object, 0, 6)
-	for key, rest := next(inside(document, '{')); key != nil; key, rest = next(rest) {
-		var value []byte
-		if rest = skipGap(rest); len(known) > 0 && len(rest) >= len(known) && &rest[0] == &known[0] {
-			value, rest = known, rest[len(known):]
-		} else {
-			value, rest = next(rest)
-		}
-		object = append(object, Member{Key: unquote(key), Value: value})
+	if len(known) == 0 {
+		return ParseObject(document)
 	}
-	return object
+	return Outline{{value: known}}.ParseObject(document)
 }
 
 // unquote returns the text of a JSON string, and "" for any other value.

@@ -5,25 +5,15 @@ package rawjson
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
-var (
-	strict  = []jsontext.Options{jsontext.AllowDuplicateNames(true)}
-	lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-)
-
-// Valid is json.Valid, several times faster. The rest of the package expects valid documents.
-func Valid(document []byte) bool { return jsontext.Value(document).IsValid(lenient...) }
-
-// WellFormed is Valid for a document that must also be UTF-8, and escape no half of a surrogate pair.
-func WellFormed(document []byte) bool { return jsontext.Value(document).IsValid(strict...) }
+// large is the size from which a value is worth the trouble of not being read or copied again.
+const large = 4 << 10
 
 // View is gjson.ParseBytes without its copy. The document must not change afterwards.
 func View(document []byte) gjson.Result { return gjson.Parse(Text(document)) }
@@ -50,16 +40,7 @@ type Member struct {
 
 // ParseObject splits a valid JSON object. Any other value has no members. The values are parts of
 // document, not copies.
-func ParseObject(document json.RawMessage) Object {
-	var object Object
-	for key, value := range Members(document) {
-		if object == nil {
-			object = make(Object, 0, 4)
-		}
-		object = append(object, Member{Key: key, Value: value})
-	}
-	return object
-}
+func ParseObject(document json.RawMessage) Object { return Outline(nil).ParseObject(document) }
 
 // Get returns the value of key, or nil. Of several, it returns the last, as JSON parsers do.
 func (o Object) Get(key string) json.RawMessage {
@@ -182,19 +163,7 @@ func OneLine(document []byte) []byte {
 func Mended(document []byte) []byte {
 	value := jsontext.Value(document)
 	if !WellFormed(value) {
-		_ = value.Format(lenient...)
+		_ = value.Format(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	}
 	return value
-}
-
-// RepeatedKey returns the path of the first key that stands twice in one object, at any depth.
-func RepeatedKey(document []byte) (path string, found bool) {
-	if jsontext.Value(document).IsValid(jsontext.AllowInvalidUTF8(true)) {
-		return "", false
-	}
-	err := jsontext.NewDecoder(bytes.NewBuffer(document), jsontext.AllowInvalidUTF8(true)).SkipValue()
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
-		return strings.TrimPrefix(string(syntax.JSONPointer), "/"), true
-	}
-	return "", false
 }

@@ -11,25 +11,11 @@ import (
 
 // Members yields the keys and values of a valid JSON object. Any other value has none.
 func Members(document json.RawMessage) iter.Seq2[string, json.RawMessage] {
-	return func(yield func(string, json.RawMessage) bool) {
-		for rest := inside(document, '{'); ; {
-			var key, value []byte
-			key, rest = next(rest)
-			if value, rest = next(rest); value == nil || !yield(unquote(key), value) {
-				return
-			}
-		}
-	}
+	return Outline(nil).Members(document)
 }
 
 // Items yields the values of a valid JSON array. Any other value has none.
-func Items(document json.RawMessage) iter.Seq[json.RawMessage] {
-	return func(yield func(json.RawMessage) bool) {
-		for item, rest := next(inside(document, '[')); item != nil && yield(item); {
-			item, rest = next(rest)
-		}
-	}
-}
+func Items(document json.RawMessage) iter.Seq[json.RawMessage] { return Outline(nil).Items(document) }
 
 // IsObject reports whether a valid document is an object.
 func IsObject(document json.RawMessage) bool { return inside(document, '{') != nil }

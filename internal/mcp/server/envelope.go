@@ -15,8 +15,8 @@ import (
 
 // newRequest finds a request's era, and checks what that era asks of each request.
 func newRequest(m jsonrpc.Message, carrier *http.Request, header http.Header, claim *budget.Claim) (*Request, error) {
-	r := &Request{ID: m.ID, Method: m.Method, RawParams: m.Params, Params: rawjson.ParseObject(m.Params)}
-	r.Carrier, r.Header, r.claim = carrier, header, claim
+	r := &Request{ID: m.ID, Method: m.Method, RawParams: m.Params, Params: m.Outline.ParseObject(m.Params)}
+	r.Outline, r.Carrier, r.Header, r.claim = m.Outline, carrier, header, claim
 	r.Meta = rawjson.ParseObject(r.Params.Get("_meta"))
 	claimed, announced := r.Meta.Text(mcp.MetaKeyProtocolVersion), header.Get(mcp.HeaderProtocolVersion)
 	r.Stateless = claimed != "" && !isLegacy(claimed) || announced == mcp.LATEST_PROTOCOL_VERSION || m.Method == mcp.MethodServerDiscover

@@ -43,6 +43,8 @@ type Request struct {
 	// Params has the members of RawParams, and Meta those of its _meta.
 	RawParams    json.RawMessage
 	Params, Meta rawjson.Object
+	// Outline is that of the message.
+	Outline rawjson.Outline
 	// Stateless is true for a request of the revision without initialize.
 	Stateless bool
 	// Carrier is the HTTP request that brought this message, and nil on stdio.

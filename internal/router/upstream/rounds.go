@@ -21,7 +21,8 @@ const longestPause = time.Second
 // Postponed returns the state of a reply that asks only to be called again, or else nil.
 func Postponed(reply json.RawMessage) rawjson.Object {
 	const inputRequired = "input_required"
-	if !bytes.Contains(reply, []byte(inputRequired)) {
+	// With its quote, the search leaps over base64.
+	if !bytes.Contains(reply, []byte(`"`+inputRequired)) {
 		return nil
 	}
 	members := rawjson.ParseObject(reply)

@@ -1,0 +1,114 @@
+package rawjson_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
+)
+
+// disagreement compares the scan with encoding/json and jsontext.
+func disagreement(document []byte) error {
+	valid, value := json.Valid(document), jsontext.Value(document)
+	wellFormed := value.IsValid(jsontext.AllowDuplicateNames(true))
+	for _, found := range []rawjson.Findings{rawjson.Scan(document), rawjson.ScanKeys(document)} {
+		if found.Valid != valid || found.WellFormed != wellFormed || rawjson.Valid(document) != valid {
+			return fmt.Errorf("%.300q is found valid %t and well formed %t", document, found.Valid, found.WellFormed)
+		}
+		if _, repeats := found.Outline.RepeatedKey(document); valid && repeats == value.IsValid(jsontext.AllowInvalidUTF8(true)) {
+			return fmt.Errorf("%.300q is found to repeat a key: %t", document, repeats)
+		}
+	}
+	return nil
+}
+
+func FuzzScanAgreesWithOtherParsers(f *testing.F) {
+	for _, seed := range []string{
+		`{"a":[-0.10e+3,true,false,null,{}],"b":{"a":1,"\u0061":2}}`, `{"\ud800":1,"\udc00":2}`, "{\"\xff\":1,\"\xfe\":2}",
+		`"\ud83d\ude00\ud83d\u0041\/"`, `[01,-,1.,1e,.5]`, " [ 1 ,\t2 ]\r\n", "1\x00", `{"a":1,}`, `[1,]`, ``,
+		`"` + strings.Repeat("long", 70) + `\n"`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, document []byte) {
+		if err := disagreement(document); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+var _ = Describe("A scan", func() {
+	It("agrees with other parsers about every byte in every place", func() {
+		long := `"` + strings.Repeat("a", 210) + `"`
+		for _, document := range []string{long, `{"a":[-10.5e+1,0,true,false,null],"b":"\n\uD83D\ude00é", "c":{}}`} {
+			for at := range len(document) {
+				Expect(disagreement([]byte(document[:at]))).To(Succeed())
+				for c := range 256 {
+					changed := []byte(document)
+					changed[at] = byte(c)
+					if err := disagreement(changed); err != nil {
+						Fail(err.Error())
+					}
+				}
+			}
+		}
+	})
+
+	It("goes as deep as they do", func() {
+		for _, depth := range []int{10000, 10001} {
+			Expect(disagreement([]byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)))).To(Succeed())
+			Expect(disagreement([]byte(strings.Repeat(`{"a":`, depth) + "1" + strings.Repeat("}", depth)))).To(Succeed())
+		}
+	})
+
+	It("finds a repeated key among any number of others", func() {
+		members := []string{`"first":0`}
+		for i := range 100 {
+			members = append(members, fmt.Sprintf(`"k%d":{"first":1,"k%[1]d":2}`, i))
+			start := "{" + strings.Join(members, ",")
+			for _, end := range []string{`}`, `,"fir\u0073t":0}`, `,"last":{"x":1,"x":2}}`} {
+				Expect(disagreement([]byte(start + end))).To(Succeed())
+			}
+		}
+	})
+})
+
+var _ = Describe("An outline", func() {
+	long := `"` + strings.Repeat(`\"]}`, 2000) + `"`
+	document := []byte(`[ {"a":` + long + `,"b":1}, {"a":` + long + `,"in":{"b":1,"b":2}} ,3]`)
+	outline := rawjson.ScanKeys(document).Outline
+	items := slices.Collect(rawjson.Items(document))
+
+	It("splits values as a walk does", func() {
+		Expect(outline).NotTo(BeEmpty())
+		Expect(slices.Collect(outline.Items(document))).To(Equal(items))
+		for _, item := range items {
+			Expect(outline.ParseObject(item)).To(Equal(rawjson.ParseObject(item)))
+		}
+	})
+
+	It("tells the value with a repeated key from its neighbour", func() {
+		for _, known := range []rawjson.Outline{outline, rawjson.Scan(document).Outline} {
+			_, found := known.RepeatedKey(items[0])
+			Expect(found).To(BeFalse())
+			path, _ := known.RepeatedKey(items[1])
+			Expect(path).To(Equal("in/b"))
+		}
+	})
+
+	It("vouches for no other document", func() {
+		other := []byte(strings.Replace(string(items[0]), `"b"`, `"a"`, 1))
+		path, _ := outline.RepeatedKey(other)
+		Expect(path).To(Equal("a"))
+		other[2] = 0xff
+		Expect(outline.IsUTF8(other)).To(BeFalse())
+		Expect(rawjson.ScanKeys(other).Outline.IsUTF8(other)).To(BeFalse())
+	})
+})
