@@ -48,7 +48,7 @@ func proseInput(size int) ([]byte, error) {
 }
 
 func sourceInput(size int) ([]byte, error) {
-	paths, _ := filepath.Glob("internal/*/*/*.go") // The pattern is well formed.
+	paths, _ := filepath.Glob("internal/servers/*/*.go") // The pattern is well formed.
 	if paths == nil {
 		return nil, errors.New("there is no source code to send: run the benchmark in the repository's root")
 	}
