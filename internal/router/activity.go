@@ -141,6 +141,7 @@ func (r *Router) showEnd(request *Request, outcome *Outcome) {
 	}
 	r.keepArguments(request, request.shown.IsRecorded())
 	if request.contents != nil {
+		outcome.Result = outcome.whole()
 		failure := r.secrets.For("").Text(outcome.Error)
 		whole := request.contents.WithResult(outcome.Value, outcome.Members.Get("content"), failure)
 		whole.Replay = replayOf(request, outcome)

@@ -148,7 +148,7 @@ func (r *Router) runFrom(ctx context.Context, batch Batch, keyed *Keyed, room re
 }
 
 func keepOutcome(outcome *Outcome, room *replyRoom, results keeper, last bool) {
-	outcome.Value = plainValue(outcome)
+	outcome.prefix, outcome.Value = plainValue(outcome)
 	room.fit(outcome)
 	if err := results.keep(outcome.Result, last); err != nil {
 		outcome.lose(fmt.Sprintf("is lost: %.300s", err))

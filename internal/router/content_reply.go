@@ -24,7 +24,7 @@ func (r *Router) forCaller(request *Request, to target, reply json.RawMessage) j
 	}
 	reply = r.withoutDenied(request, to, reply)
 	switch {
-	case !request.FromMCPClient, !to.declares(Resources), !bytes.Contains(reply, []byte(`"uri"`)):
+	case !request.FromMCPClient, !to.declares(Resources), !rawjson.Mentions(reply, `"uri"`):
 		return reply // A link to what a filter hides is labelled too, or it would lead to another server.
 	case !request.resolvedBy.othersMayHaveResources(to.mount) && !hasLabel(reply):
 		return reply // Its links lead to the one server that there is, as they are.

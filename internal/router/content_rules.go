@@ -1,7 +1,6 @@
 package router
 
 import (
-	"bytes"
 	"encoding/json"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -98,7 +97,7 @@ var withheldBlock = json.RawMessage(`{"type":"text","text":"[A resource was left
 // no resources at all, as under a list of allowed tools, does not take their output from those tools.
 func (r *Router) withoutDenied(request *Request, to target, reply json.RawMessage) json.RawMessage {
 	shownTo := r.audienceOf(request.Caller)
-	if to.Resources == nil && shownTo.policy == nil || !bytes.Contains(reply, []byte(`"resource"`)) {
+	if to.Resources == nil && shownTo.policy == nil || !rawjson.Mentions(reply, `"resource"`) {
 		return reply
 	}
 	return editBlocks(request.Method, reply, func(block json.RawMessage) json.RawMessage {

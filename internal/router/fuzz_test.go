@@ -21,7 +21,8 @@ func FuzzAnyReplyMakesAResult(f *testing.F) {
 			return
 		}
 		outcome := classify(new(Request), target{tool: &upstream.Tool{WrapsResult: wraps}}, reply, nil)
-		outcome.Value = plainValue(&outcome)
+		outcome.prefix, outcome.Value = plainValue(&outcome)
+		outcome.Result = outcome.whole()
 		g, result := NewWithT(t), outcome.Result
 		var got []struct{ Status, Error string }
 		g.Expect(json.Unmarshal(AppendResults(nil, []Result{result}), &got)).To(Succeed())

@@ -31,7 +31,8 @@ func (e *invalidError) Unwrap() error { return e.error }
 func invalidf(format string, args ...any) error { return &invalidError{fmt.Errorf(format, args...)} }
 
 func (o Outcome) failed(reason Reason, text string) Outcome {
-	o.Status, o.Reason, o.Error, o.Value = Failure, reason, text, nil
+	o.Status, o.Reason, o.Error = Failure, reason, text
+	o.prefix, o.Value = nil, nil
 	return o
 }
 

@@ -177,7 +177,7 @@ func (r *Router) end(record *openRecord, request *Request, outcome Outcome) {
 		record.Tool = string(request.Method)
 	}
 	if record.contents {
-		record.Result, record.Error = outcome.Value, outcome.Error
+		record.Result, record.Error = outcome.whole().Value, outcome.Error
 	}
 	record.recorder.Record(&record.Record)
 }

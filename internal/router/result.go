@@ -1,8 +1,8 @@
 package router
 
 import (
-	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -28,6 +28,18 @@ type Result struct {
 	Value     json.RawMessage `json:"result"`
 	Namespace string          `json:"namespace"`
 	CallID    *string         `json:"call_id"`
+
+	// prefix is the start of a value whose rest is Value, so that an image is not copied to become a data URI.
+	// No result leaves the package with one.
+	prefix []byte
+}
+
+// whole returns the result with all of its value in Value.
+func (r Result) whole() Result {
+	if r.prefix != nil {
+		r.prefix, r.Value = nil, slices.Concat(r.prefix, r.Value)
+	}
+	return r
 }
 
 // MarshalJSON implements json.Marshaler.
@@ -63,7 +75,8 @@ func (r Result) valueOrNull() []byte {
 
 func (r Result) appendHead(out []byte) []byte {
 	out = gjson.AppendJSONString(append(out, `{"status":`...), string(r.Status))
-	return append(appendOrNull(append(out, `,"error":`...), r.Error), `,"result":`...)
+	out = appendOrNull(append(out, `,"error":`...), r.Error)
+	return append(append(out, `,"result":`...), r.prefix...)
 }
 
 func (r Result) appendTail(out []byte) []byte {
@@ -84,14 +97,14 @@ func appendOrNull(out []byte, text string) []byte {
 }
 
 // plainValue takes out of a server's CallToolResult what a batch gives its caller.
-func plainValue(outcome *Outcome) json.RawMessage {
+func plainValue(outcome *Outcome) (prefix []byte, value json.RawMessage) {
 	switch structured := outcome.Members.Get("structuredContent"); {
 	case !isNull(structured):
-		return unwrapped(outcome.target.tool, structured)
+		return nil, unwrapped(outcome.target.tool, structured)
 	case outcome.Status == Success:
 		return contentValue(outcome.Members.Get("content"))
 	}
-	return nil
+	return nil, nil
 }
 
 func isNull(value json.RawMessage) bool { return value == nil || string(value) == "null" }
@@ -105,9 +118,9 @@ func unwrapped(tool *upstream.Tool, structured json.RawMessage) json.RawMessage 
 	return structured
 }
 
-func contentValue(content json.RawMessage) json.RawMessage {
+func contentValue(content json.RawMessage) (prefix []byte, value json.RawMessage) {
 	if isNull(content) {
-		return nil
+		return nil, nil
 	}
 	// A server may leave out the list around its one block.
 	only := content
@@ -115,24 +128,24 @@ func contentValue(content json.RawMessage) json.RawMessage {
 		only = nil
 		for block := range rawjson.Items(content) {
 			if only != nil {
-				return content
+				return nil, content
 			}
 			only = block
 		}
 		if only == nil {
-			return nil
+			return nil, nil
 		}
 	}
 	switch block := rawjson.ParseObject(only); block.Text("type") {
 	case "text":
 		if text := block.Get("text"); rawjson.IsString(text) {
-			return text
+			return nil, text
 		}
 	case "image", "audio":
 		if mime, data := block.Get("mimeType"), block.Get("data"); rawjson.IsString(mime) && rawjson.IsString(data) {
 			// Both are JSON strings already, so they join without being decoded.
-			return bytes.Join([][]byte{[]byte(`"data:`), mime[1 : len(mime)-1], []byte(";base64,"), data[1:]}, nil)
+			return fmt.Appendf(nil, `"data:%s;base64,`, mime[1:len(mime)-1]), data[1:]
 		}
 	}
-	return content
+	return nil, content
 }

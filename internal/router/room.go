@@ -25,7 +25,7 @@ func (r *replyRoom) fit(o *Outcome) {
 	r.left -= size
 }
 
-func (r Result) size() int { return len(r.Value) + len(r.Error) }
+func (r Result) size() int { return len(r.prefix) + len(r.Value) + len(r.Error) }
 
 // lose replaces the result of a command that ran.
 func (o *Outcome) lose(why string) {
@@ -71,6 +71,7 @@ type listedResults struct {
 type spooledResult struct{ index, value, error int }
 
 func (l *listedResults) keep(r Result, last bool) error {
+	r = r.whole()
 	size := r.size()
 	switch {
 	case last:

@@ -15,6 +15,7 @@ package budget
 import (
 	"errors"
 	"math"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -62,6 +63,7 @@ type Budget struct {
 	spooled, spilled gauge
 	borrowed         atomic.Int64
 	lent             atomic.Pointer[loan]
+	spare            atomic.Pointer[*os.File]
 
 	mu                      sync.Mutex
 	requests, held, passing int

@@ -13,6 +13,8 @@ type spillFile struct {
 	budget      *Budget
 	file        *os.File
 	size, taken int64
+	// parked is set for a spool that will probably never be read. It takes the spare file, and leaves its own as that.
+	parked bool
 }
 
 // append adds all of the pieces, or none.
@@ -31,6 +33,9 @@ func (f *spillFile) append(pieces [][]byte) error {
 }
 
 func (f *spillFile) write(pieces [][]byte) (err error) {
+	if f.file == nil && f.parked {
+		f.file = f.budget.takeSpare(sizeOf(pieces))
+	}
 	if f.file == nil {
 		f.file, err = f.budget.createFile()
 		if err != nil {
@@ -69,11 +74,16 @@ func (f *spillFile) read(into []byte) ([]byte, error) {
 }
 
 func (f *spillFile) close() {
-	if f.file != nil {
+	switch {
+	case f.file == nil:
+		return
+	case f.parked:
+		f.budget.keepSpare(f.file, f.size)
+	default:
 		_ = f.file.Close() // Nothing in it is needed any more.
-		f.budget.spilled.give(f.size)
-		*f = spillFile{budget: f.budget}
 	}
+	f.budget.spilled.give(f.size)
+	*f = spillFile{budget: f.budget}
 }
 
 func sizeOf(pieces [][]byte) (size int) {

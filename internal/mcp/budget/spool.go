@@ -39,8 +39,8 @@ type Spool struct {
 	file   spillFile
 	blocks [][]byte
 	// timer is set while blocks are waiting to be looked at by makeWay.
-	timer          *time.Timer
-	parked, closed bool
+	timer  *time.Timer
+	closed bool
 }
 
 // Spool returns an empty spool. That of a nil Budget stays in memory.
@@ -111,7 +111,7 @@ func (s *Spool) makeWay() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.timer = nil
-	if len(s.blocks) > 0 && (s.parked || s.budget.spooled.Load() > s.budget.spoolLimit()/2) {
+	if len(s.blocks) > 0 && (s.file.parked || s.budget.spooled.Load() > s.budget.spoolLimit()/2) {
 		_ = s.spill(nil) // Without a disk the blocks stay.
 	}
 }
@@ -126,7 +126,7 @@ func (s *Spool) Park() {
 	if s.timer != nil {
 		s.timer.Stop()
 	}
-	s.parked, s.timer = true, time.AfterFunc(0, s.makeWay)
+	s.file.parked, s.timer = true, time.AfterFunc(0, s.makeWay)
 }
 
 // spill moves the blocks to the file, and more after them.

@@ -83,7 +83,7 @@ func (w *wire) newCourier(ctx context.Context, ex *Exchange, ticket delivery.Tic
 // The time that earlier deliveries have wasted is granted to this one, in case the way is only slow.
 func (c *courier) post(r request, wasted time.Duration) (*http.Response, error) {
 	c.ticket.AddTo(r.header)
-	c.leg = c.startLeg(wasted + time.Duration(len(r.body))*time.Second/slowestUpload)
+	c.leg = c.startLeg(wasted + time.Duration(r.body.size())*time.Second/slowestUpload)
 	resp, err := c.wire.roundTrip(c.leg.ctx, r)
 	switch {
 	case err != nil && !c.ex.Sent():

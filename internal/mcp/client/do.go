@@ -44,7 +44,8 @@ func (c *Conn) Do(ctx context.Context, ex *Exchange) (json.RawMessage, error) {
 
 func (c *Conn) await(ctx context.Context, ex *Exchange) (json.RawMessage, error) {
 	ex.sending.Store(true)
-	err := c.carrier.send(ex.ctx, jsonrpc.Message{ID: ex.ID(), Method: ex.method, Params: ex.Params}, ex)
+	m := jsonrpc.Message{ID: ex.ID(), Method: ex.method, Params: ex.Params, Fields: ex.Fields}
+	err := c.carrier.send(ex.ctx, m, ex)
 	ex.sending.Store(false)
 	if err != nil {
 		err = c.weigh(ctx, ex, err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
+	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 )
 
 // Handler takes what a server says besides its responses.
@@ -26,6 +27,8 @@ type Handler interface {
 // Exchange is one request and what becomes of it.
 type Exchange struct {
 	Params json.RawMessage
+	// Fields, if set, take the place of Params, and spare a large argument a copy.
+	Fields rawjson.Object
 	// Header goes with the request where the transport is streamable HTTP.
 	Header http.Header
 	// Handler, if set, gets the server's messages about this request: its notifications one at a time

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"io"
@@ -19,7 +18,7 @@ type request struct {
 	method string
 	url    *url.URL
 	header http.Header
-	body   []byte
+	body   pieces
 	// stream, if set, takes the place of body. length is its size, or -1.
 	stream io.ReadCloser
 	length int64
@@ -30,7 +29,7 @@ type request struct {
 
 // send never sends a request twice. With an error, left is false only if no byte of it was written.
 func (r request) send(ctx context.Context, via http.RoundTripper) (resp *http.Response, left bool, err error) {
-	out, err := http.NewRequestWithContext(ctx, r.method, "", bytes.NewReader(r.body))
+	out, err := r.body.request(ctx, r.method)
 	if err != nil {
 		return nil, false, err
 	}

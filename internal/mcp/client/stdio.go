@@ -161,7 +161,7 @@ func (c *child) send(ctx context.Context, m jsonrpc.Message, ex *Exchange) error
 	if m.Method == mcp.MethodToolsCall && len(c.conn.opts.Credentials.load().entry.SecretArguments) > 0 {
 		c.stderr.withheld.Store(true)
 	}
-	line, whole := append(m.JSON(), '\n'), make(chan bool, 1)
+	line, whole := m.Pieces().Text("\n").Join(), make(chan bool, 1)
 	ex.markSent()
 	// The write ends at the latest with the child, whose stdin Wait closes.
 	go func() {

@@ -80,7 +80,8 @@ func (s *streamable) send(ctx context.Context, m jsonrpc.Message, ex *Exchange) 
 	t := newTether(ctx)
 	defer t.release()
 	header := s.headerFor(m, ex)
-	resp, err := s.wire.do(t, request{method: http.MethodPost, url: s.wire.url, header: header, body: m.JSON(), ex: ex})
+	post := request{method: http.MethodPost, url: s.wire.url, header: header, body: pieces(m.Pieces()), ex: ex}
+	resp, err := s.wire.do(t, post)
 	if err != nil {
 		return err
 	}

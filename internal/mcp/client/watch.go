@@ -42,7 +42,7 @@ var errNoWatch = &problem.Document{Status: http.StatusNotImplemented,
 // Watch makes a request beside MCP. Over HTTP it needs no handshake, and belongs to no session. The caller closes
 // the response's body. The server's own refusal is a *problem.Document.
 func (c *Conn) Watch(ctx context.Context, asked WatchRequest) (*http.Response, error) {
-	r := request{method: http.MethodGet, header: http.Header{}, body: asked.Body}
+	r := request{method: http.MethodGet, header: http.Header{}, body: pieces{asked.Body}}
 	r.header.Set(watch.Header, string(asked.What))
 	r.header.Set(watch.ParamsHeader, asked.Params.Encode())
 	if asked.Body != nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
@@ -20,6 +21,8 @@ type Message struct {
 	Params json.RawMessage
 	Result json.RawMessage
 	Error  *Error
+	// Fields, if set, are written in the place of Params.
+	Fields rawjson.Object
 	// Outline is set in a large message that was read.
 	Outline rawjson.Outline
 }
@@ -129,41 +132,35 @@ func split(data []byte, outline rawjson.Outline) (Message, error) {
 	return m, nil
 }
 
-// Pieces is JSON without the copy of a large result.
-func (m Message) Pieces() [][]byte {
-	const large = 4 << 10
-	result := m.Result
-	if len(result) < large || m.Method != "" || m.Error != nil || bytes.IndexByte(result, '\n') >= 0 || bytes.IndexByte(result, '\r') >= 0 {
-		return [][]byte{m.JSON()}
-	}
-	head := bytes.TrimSuffix(Message{ID: m.ID}.JSON(), []byte("{}}"))
-	return [][]byte{head, result, []byte("}")}
-}
-
 // JSON returns the message on one line, as stdio and server-sent events need it.
-func (m Message) JSON() []byte {
-	const envelope = 64
-	out := make([]byte, 0, envelope+len(m.ID)+len(m.Method)+len(m.Params)+len(m.Result))
-	out = append(out, `{"jsonrpc":"2.0"`...)
+func (m Message) JSON() []byte { return m.Pieces().Join() }
+
+// Pieces is JSON without the copy of a large value.
+func (m Message) Pieces() rawjson.Pieces {
+	const envelope, mostCopied = 64, 4 << 10
+	size := len(m.ID) + len(m.Method) + len(m.Params) + m.Fields.Size() + len(m.Result)
+	out := rawjson.Pieces{make([]byte, 0, envelope+min(size, mostCopied))}.Text(`{"jsonrpc":"2.0"`)
 	if m.ID != nil {
-		out = append(append(out, `,"id":`...), m.ID...)
+		out = out.Text(`,"id":`).Value(m.ID)
 	}
 	switch {
 	case m.Method != "":
-		out = gjson.AppendJSONString(append(out, `,"method":`...), string(m.Method))
-		if m.Params != nil {
-			out = append(append(out, `,"params":`...), m.Params...)
+		out = out.Text(`,"method":`).String(string(m.Method))
+		if m.Fields != nil {
+			out = out.Text(`,"params":`).Object(m.Fields)
+		} else if m.Params != nil {
+			out = out.Text(`,"params":`).Value(m.Params)
 		}
 	case m.Error != nil:
-		out = gjson.AppendJSONString(fmt.Appendf(out, `,"error":{"code":%d,"message":`, m.Error.Code), m.Error.Message)
+		out = out.Text(`,"error":{"code":`).Text(strconv.Itoa(m.Error.Code)).Text(`,"message":`).String(m.Error.Message)
 		if m.Error.Data != nil {
-			out = append(append(out, `,"data":`...), m.Error.Data...)
+			out = out.Text(`,"data":`).Value(m.Error.Data)
 		}
-		out = append(out, '}')
+		out = out.Text("}")
 	case len(m.Result) == 0:
-		out = append(out, `,"result":{}`...)
+		out = out.Text(`,"result":{}`)
 	default:
-		out = append(append(out, `,"result":`...), m.Result...)
+		out = out.Text(`,"result":`).Value(m.Result)
 	}
-	return append(rawjson.OneLine(out), '}')
+	return out.Text("}")
 }

@@ -104,3 +104,16 @@ func Scalars(document json.RawMessage) iter.Seq[Scalar] {
 		}
 	}
 }
+
+// Mentions is bytes.Contains for a text that starts with a quote. That gives up leaping from quote to quote for
+// good after a few near one another, as at the start of any document, so this one makes it begin anew.
+func Mentions(document []byte, text string) bool {
+	const stretch = 16 << 10
+	sought := []byte(text)
+	for at := 0; at < len(document); at += stretch {
+		if bytes.Contains(document[at:min(at+stretch+len(text), len(document))], sought) {
+			return true
+		}
+	}
+	return false
+}

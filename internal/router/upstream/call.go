@@ -175,7 +175,8 @@ func (call Call) header() http.Header {
 
 func (call Call) params() rawjson.Object {
 	if call.Tool == nil {
-		return rawjson.ParseObject(call.Arguments).Except("_meta")
+		// Not nil, so that a request without members still has its params.
+		return append(rawjson.Object{}, rawjson.ParseObject(call.Arguments).Except("_meta")...)
 	}
 	return rawjson.Object{{Key: "name", Value: rawjson.String(call.Tool.Name)}, {Key: "arguments", Value: call.Arguments}}
 }
@@ -190,12 +191,12 @@ func (call Call) exchange(conn *client.Conn) *client.Exchange {
 	}
 	ex.Header = call.header()
 	if !conn.Stateless() {
-		ex.Params = call.askForTask(params, conn.Hello().Capabilities).JSON()
+		ex.Fields = call.askForTask(params, conn.Hello().Capabilities)
 		return ex
 	}
 
 	// The stateless revision repeats the name, and the arguments that the schema marks, for proxies.
-	ex.Params = append(params, call.Client.Answers...).JSON()
+	ex.Fields = append(params, call.Client.Answers...)
 	if ex.Header == nil {
 		ex.Header = http.Header{}
 	}
@@ -204,7 +205,8 @@ func (call Call) exchange(conn *client.Conn) *client.Exchange {
 		ex.Header[mcp.HeaderName] = []string{encoded}
 	}
 	if call.Tool != nil && call.Tool.MirrorsArguments {
-		for key, value := range mcp.GenerateParamHeaders(&mcp.Tool{RawInputSchema: call.Tool.InputSchema}, ex.Params) {
+		tool := &mcp.Tool{RawInputSchema: call.Tool.InputSchema}
+		for key, value := range mcp.GenerateParamHeaders(tool, ex.Fields.JSON()) {
 			ex.Header.Set(key, value)
 		}
 	}

@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,8 +20,7 @@ const longestPause = time.Second
 // Postponed returns the state of a reply that asks only to be called again, or else nil.
 func Postponed(reply json.RawMessage) rawjson.Object {
 	const inputRequired = "input_required"
-	// With its quote, the search leaps over base64.
-	if !bytes.Contains(reply, []byte(`"`+inputRequired)) {
+	if !rawjson.Mentions(reply, `"`+inputRequired) {
 		return nil
 	}
 	members := rawjson.ParseObject(reply)

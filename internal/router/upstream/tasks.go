@@ -90,7 +90,7 @@ func needsTasks(err error) bool {
 
 // taskIn returns the id of the task that a reply makes, if any, and whether that is one of 2025-11-25.
 func taskIn(reply json.RawMessage) (id string, legacy bool) {
-	if !bytes.Contains(reply, []byte(`"`+tasks.ID+`"`)) {
+	if !rawjson.Mentions(reply, `"`+tasks.ID+`"`) {
 		return "", false
 	}
 	members := rawjson.ParseObject(reply)
