@@ -2,11 +2,13 @@ package batches
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"strings"
 
 	"github.com/saucer-mcp/saucer/internal/router"
 )
@@ -67,7 +69,7 @@ func readLog(log io.Reader) (history, error) {
 			sum, err = lines.ReadString('\n')
 		}
 		switch {
-		case errors.Is(err, io.EOF) && h.keyed.Resumed:
+		case errors.Is(err, io.EOF) && h.keyed.Resumed && !lostLineEnd(line, sum):
 			return h, nil
 		case errors.Is(err, io.EOF):
 			return h, errChecksum
@@ -75,12 +77,26 @@ func readLog(log io.Reader) (history, error) {
 			return h, err
 		}
 		var r record
-		if sum != fmt.Sprintf(checksumLine, crc32.Checksum(line, checksums)) || json.Unmarshal(line, &r) != nil {
+		if sum != checksumOfLine(line) || json.Unmarshal(line, &r) != nil {
 			return h, errChecksum
 		}
 		h.apply(r)
 		h.size += int64(len(line) + len(sum))
 	}
+}
+
+// lostLineEnd tells a last record that was written whole, and whose line end is damaged, from one that was cut short.
+// Its action may have run.
+func lostLineEnd(line []byte, sum string) bool {
+	if !bytes.HasSuffix(line, []byte("\n")) {
+		return false
+	}
+	digits := strings.TrimSuffix(checksumOfLine(line), "\n")
+	return !json.Valid(line) || len(sum) > len(digits) && strings.HasPrefix(sum, digits)
+}
+
+func checksumOfLine(line []byte) string {
+	return fmt.Sprintf(checksumLine, crc32.Checksum(line, checksums))
 }
 
 func (h *history) apply(r record) {
