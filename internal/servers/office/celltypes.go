@@ -67,9 +67,10 @@ func (e epoch) show(number float64, t cellType) any {
 		return number
 	}
 	const millisPerDay = secondsPerDay * 1000
-	moment := time.UnixMilli(int64(e)*1000 + int64(math.Round(number*millisPerDay))).UTC()
+	millis := int64(math.Round(number * millisPerDay))
+	moment := time.UnixMilli(int64(e)*1000 + millis).UTC()
 	switch {
-	case t == timeOfDay && (number < 0 || number >= 1):
+	case t == timeOfDay && (number < 0 || millis >= millisPerDay):
 		return number // a duration, in days
 	case t == timeOfDay:
 		return moment.Format(time.TimeOnly + ".999")

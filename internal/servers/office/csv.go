@@ -1,9 +1,9 @@
 package office
 
 import (
-	"encoding/csv"
 	"io"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -11,28 +11,31 @@ import (
 // maxHeaderBytes bounds how much of a file is read for its first row.
 const maxHeaderBytes = 1 << 20
 
+// quotedField matches a field in quotes with what stands before it, which may be any of the separators.
+var quotedField = regexp.MustCompile(`(^|[,;\t])"(?:[^"]|"")*"`)
+
 // withSeparatorOf puts the separator that a file has into the CSV filter's options. LibreOffice reads with
 // several at once, and would write the file back with the first of them.
 func withSeparatorOf(path, options string) string {
 	chosen, rest, _ := strings.Cut(options, ",")
-	most := 1
+	row, most := firstRowUnquoted(path), 0
 	for _, separator := range ",;\t" {
-		if columns := countColumns(path, separator); columns > most {
-			chosen, most = strconv.Itoa(int(separator)), columns
+		if count := strings.Count(row, string(separator)); count > most {
+			chosen, most = strconv.Itoa(int(separator)), count
 		}
 	}
 	return chosen + "," + rest
 }
 
-// countColumns is zero for a file that cannot be read.
-func countColumns(path string, separator rune) int {
+// firstRowUnquoted returns a file's first row without its quoted fields, and "" for a file that cannot be read.
+func firstRowUnquoted(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
-		return 0
+		return ""
 	}
 	defer file.Close()
-	reader := csv.NewReader(io.LimitReader(file, maxHeaderBytes))
-	reader.Comma, reader.LazyQuotes = separator, true
-	header, _ := reader.Read()
-	return len(header)
+	head, _ := io.ReadAll(io.LimitReader(file, maxHeaderBytes)) // What it has read is enough to go by.
+	rows := strings.TrimLeft(strings.TrimPrefix(string(head), "\uFEFF"), "\r\n")
+	row, _, _ := strings.Cut(quotedField.ReplaceAllString(rows, "$1"), "\n")
+	return row
 }
