@@ -175,11 +175,12 @@ func (k *Keeper) inquire(w http.ResponseWriter, r *http.Request, ticket delivery
 			found.fate = delivery.Level
 		}
 	}
-	k.answer(w, r, found, max(ticket.Offset, 0))
+	k.answer(w, r, found, ticket.Offset)
 }
 
 // answer sends what was found: a fate, or else the reply.
 func (k *Keeper) answer(w http.ResponseWriter, r *http.Request, found finding, offset int64) {
+	offset = max(offset, 0)
 	w.Header()[delivery.GateHeader] = found.gate
 	if found.reply != nil {
 		defer k.table.leave(found.reply)
