@@ -12,7 +12,7 @@ func NameIn(link *url.URL) (string, error) {
 	name, given := "", false
 	for pair := range strings.SplitSeq(link.RawQuery, "&") {
 		key, value, _ := strings.Cut(pair, "=")
-		if key != "lease" {
+		if key, _ := url.QueryUnescape(key); key != "lease" {
 			continue
 		}
 		if given {
