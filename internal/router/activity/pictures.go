@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
+	"regexp"
 	"slices"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
@@ -64,7 +65,7 @@ func dataURIs(text []byte, from int, yield func(sighting) bool) bool {
 		header := from + max(i-maxHeader, 0)
 		start := bytes.LastIndex(text[header:from+i], []byte(scheme))
 		from += i + len(marker)
-		if p, ok := pictureAt(text, from); ok && start >= 0 {
+		if p, ok := pictureAt(text, from); ok && start >= 0 && !endsInEscape(text[:header+start]) {
 			p.start, from = header+start, p.end
 			if !yield(p) {
 				return false
@@ -72,6 +73,11 @@ func dataURIs(text []byte, from int, yield func(sighting) bool) bool {
 		}
 	}
 }
+
+// openEscape matches the start of a \u escape, whose last digits may be the first letters of "data:".
+var openEscape = regexp.MustCompile(`\\u[[:xdigit:]]{0,3}$`)
+
+func endsInEscape(text []byte) bool { return openEscape.Match(text[max(len(text)-len(`\u000`), 0):]) }
 
 // pictureAt reads the base64 that starts at an offset, if its first bytes are a picture's.
 func pictureAt(text []byte, start int) (sighting, bool) {
