@@ -90,32 +90,50 @@ func FuzzResultsFileIsWholeOrRefused(f *testing.F) {
 }
 
 func FuzzDamagedIndexForgetsNoKey(f *testing.F) {
-	g, source := NewWithT(f), f.TempDir()
-	g.Expect(createIndex(source)).To(Succeed())
-	x, err := openIndex(source, 10)
-	g.Expect(err).NotTo(HaveOccurred())
-	// bbolt goes back by one transaction if the last one's head is damaged, as it must after a loss of power.
-	for _, key := range []digest{{1}, {2}, {3}} {
-		g.Expect(x.add(key, digest{9}, time.Unix(1, 0))).To(Succeed())
+	// Three keys stay within their bucket's entry, and a hundred need a page that leads to others.
+	few, many := indexWithKeys(f, 3), indexWithKeys(f, 100)
+	f.Add(false, uint8(0), uint8(0), byte(0))
+	// In a page: its kind, the two bytes of its number of entries, and where a branch has its second entry's key.
+	const kind, countLow, countHigh, secondKey, branch, leaf = 8, 10, 11, 32, 1, 2
+	for page := range uint8(len(many) / os.Getpagesize()) {
+		switch many[int(page)*os.Getpagesize()+kind] {
+		case branch:
+			f.Add(true, page, uint8(secondKey), byte(1))
+		case leaf:
+			f.Add(true, page, uint8(countLow), byte(0x40))
+			f.Add(true, page, uint8(countHigh), byte(0x3d))
+		}
 	}
-	x.close()
-	whole, err := os.ReadFile(filepath.Join(source, indexFile))
-	g.Expect(err).NotTo(HaveOccurred())
-	for page := range uint8(8) {
-		f.Add(page, uint8(page*10), byte(1))
-	}
-	f.Add(uint8(0), uint8(0), byte(0))
-	f.Fuzz(func(t *testing.T, page, at uint8, flip byte) {
-		g, dir, stored := NewWithT(t), t.TempDir(), bytes.Clone(whole)
+	f.Fuzz(func(t *testing.T, large bool, page, at uint8, flip byte) {
+		g, dir, stored, keys := NewWithT(t), t.TempDir(), bytes.Clone(few), byte(3)
+		if large {
+			stored, keys = bytes.Clone(many), 100
+		}
 		stored[(int(page)*os.Getpagesize()+int(at))%len(stored)] ^= flip
 		g.Expect(os.WriteFile(filepath.Join(dir, indexFile), stored, 0o600)).To(Succeed())
-		x, err := openIndex(dir, 10)
+		x, err := openIndex(dir, int(keys))
 		g.Expect(err).NotTo(HaveOccurred())
 		defer x.close()
-		for _, key := range []digest{{1}, {2}} {
-			if batch, err := x.lookUp(key); x.fault() == nil || flip == 0 {
+		// bbolt goes back by one transaction if the last one's head is damaged, as it must after a loss of power.
+		for key := range keys - 1 {
+			if batch, err := x.lookUp(digest{key}); x.fault() == nil || flip == 0 {
 				g.Expect(batch, err).To(Equal(digest{9}))
 			}
 		}
 	})
+}
+
+func indexWithKeys(f *testing.F, keys byte) []byte {
+	g, dir := NewWithT(f), f.TempDir()
+	g.Expect(createIndex(dir)).To(Succeed())
+	x, err := openIndex(dir, int(keys))
+	g.Expect(err).NotTo(HaveOccurred())
+	x.db.NoSync = true
+	for key := range keys {
+		g.Expect(x.add(digest{key}, digest{9}, time.Unix(1, 0))).To(Succeed())
+	}
+	x.close()
+	stored, err := os.ReadFile(filepath.Join(dir, indexFile))
+	g.Expect(err).NotTo(HaveOccurred())
+	return stored
 }

@@ -1,6 +1,7 @@
 package batches
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -95,6 +96,13 @@ func openIndex(dir string, maxKeys int) (*index, error) {
 }
 
 func verify(tx *bolt.Tx) error {
+	// With a damaged number of buckets, each search for one would read beyond their page.
+	buckets := tx.Cursor()
+	buckets.First()
+	buckets.Next()
+	if third, _ := buckets.Next(); third != nil {
+		return errChecksum
+	}
 	keys := tx.Bucket(keysBucket)
 	if keys == nil || tx.Bucket(timesBucket) == nil {
 		return errChecksum
@@ -102,6 +110,10 @@ func verify(tx *bolt.Tx) error {
 	var sum uint64
 	cursor := keys.Cursor()
 	for key, batch := cursor.First(); key != nil; key, batch = cursor.Next() {
+		// A search takes another way through the pages than this walk, and damage may lead only that one astray.
+		if len(key) != len(digest{}) || !bytes.Equal(keys.Get(key), batch) {
+			return errChecksum
+		}
 		sum += checksumOf(key, batch)
 	}
 	if sum != keys.Sequence() {
