@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
-	"regexp"
 	"slices"
 
+	"github.com/saucer-mcp/saucer/internal/lazy"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 )
 
@@ -75,7 +75,7 @@ func dataURIs(text []byte, from int, yield func(sighting) bool) bool {
 }
 
 // openEscape matches the start of a \u escape, whose last digits may be the first letters of "data:".
-var openEscape = regexp.MustCompile(`\\u[[:xdigit:]]{0,3}$`)
+var openEscape = lazy.Regexp(`\\u[[:xdigit:]]{0,3}$`)
 
 func endsInEscape(text []byte) bool { return openEscape.Match(text[max(len(text)-len(`\u000`), 0):]) }
 

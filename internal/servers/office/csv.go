@@ -3,16 +3,17 @@ package office
 import (
 	"io"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/saucer-mcp/saucer/internal/lazy"
 )
 
 // maxHeaderBytes bounds how much of a file is read for its first row.
 const maxHeaderBytes = 1 << 20
 
 // quotedField matches a field in quotes with what stands before it, which may be any of the separators.
-var quotedField = regexp.MustCompile(`(^|[,;\t])"(?:[^"]|"")*"`)
+var quotedField = lazy.Regexp(`(^|[,;\t])"(?:[^"]|"")*"`)
 
 // withSeparatorOf puts the separator that a file has into the CSV filter's options. LibreOffice reads with
 // several at once, and would write the file back with the first of them.
