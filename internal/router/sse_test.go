@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -92,6 +93,13 @@ var _ = Describe("An SSE server", func() {
 			for _, session := range []string{"old", "new", "old", "new"} {
 				run(session)
 			}
+			// A listing may find the loss first. Its new stream must not take a call that is on its way.
+			server.Intercept(func(_ http.ResponseWriter, r *http.Request, _ string) bool {
+				if r.Method == http.MethodGet {
+					time.Sleep(time.Second)
+				}
+				return false
+			})
 			r.EndSession("new")
 			Eventually(server.OpenStreams).Should(Equal(1))
 			Expect(r.on(router.Computer{Agent: "Agent", Session: "old"}, command("echo"))).To(failWith("state was lost"))

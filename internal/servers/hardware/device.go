@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,9 +42,10 @@ type device struct {
 	driver driver
 	turn   *semaphore.Weighted
 
-	// fault is what the last check found. checked closes after the first.
-	fault   atomic.Pointer[error]
-	checked chan struct{}
+	// fault is what the last check found. checked closes after the first, which may be an action's.
+	fault      atomic.Pointer[error]
+	checked    chan struct{}
+	firstCheck sync.Once
 
 	open bool
 	// rested is false while a release is owed to the device.
@@ -165,7 +167,10 @@ func (d *device) report(err error) {
 	default:
 		slog.Info("the device is ready", "device", d.name)
 	}
+	d.noteChecked()
 }
+
+func (d *device) noteChecked() { d.firstCheck.Do(func() { close(d.checked) }) }
 
 // dismiss brings the device to rest, and leaves its port to other programs.
 func (d *device) dismiss(ctx context.Context) error {
@@ -190,7 +195,7 @@ func (d *device) watch(ctx context.Context) {
 		return checkEvery
 	}
 	wait := check()
-	close(d.checked)
+	d.noteChecked()
 	for idle.Sleep(ctx, wait) == nil {
 		wait = check()
 	}
