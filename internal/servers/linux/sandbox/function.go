@@ -8,7 +8,8 @@ const (
 	functionPrefix = "saucer-function-"
 )
 
-// Function is a Go function of this binary that runs as a confined program.
+// Function is a Go function of this binary that runs as a confined program. It has no supervisor, so it
+// must neither start nor signal a process.
 type Function struct{ name string }
 
 // NewFunction must initialise a variable of a package. In a process that was started for this function

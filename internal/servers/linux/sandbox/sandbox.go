@@ -1,8 +1,8 @@
 // Package sandbox runs a program under limits that the Linux kernel enforces.
 //
 // A new process confines itself with a prepared list of system calls, and then becomes the program. A
-// read-only program is a child of the caller. Any other has a supervisor, which is the caller's binary
-// started again: this package's init recognises that by argv[0].
+// read-only program or a Function is a child of the caller. Any other has a supervisor, which is the caller's
+// binary started again: this package's init recognises that by argv[0].
 package sandbox
 
 import (

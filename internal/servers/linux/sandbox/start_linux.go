@@ -30,8 +30,8 @@ func start(policy Policy, command Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if policy.ReadOnly {
-		return startReadOnly(policy, command, rules)
+	if policy.ReadOnly || command.Path == self {
+		return startLone(policy, command, rules)
 	}
 	defer rulesets.put(rules)
 	return startSupervised(command, rules)

@@ -93,7 +93,7 @@ func (f Files) begin(ctx context.Context, turns chan struct{}, r request) (*sess
 func (f Files) call(ctx context.Context, r request) (reply, error) {
 	s, answer, err := f.begin(ctx, toolTurns, r)
 	if err == nil {
-		s.end()
+		go s.end() // The work is done, and the reply need not wait for a process to exit.
 	}
 	return answer, err
 }

@@ -18,8 +18,9 @@ const (
 	enterDirectory = "enter the directory"
 )
 
-// readOnlyProgram is a child of this process. It can start no other, so it needs no supervisor.
-type readOnlyProgram struct {
+// loneProgram is a child of this process: a read-only program or a Function. It starts no other, so it
+// needs no supervisor.
+type loneProgram struct {
 	rules   *ruleset
 	scratch string
 
@@ -29,8 +30,8 @@ type readOnlyProgram struct {
 	killed bool
 }
 
-func startReadOnly(policy Policy, command Command, rules *ruleset) (*Process, error) {
-	p := &readOnlyProgram{rules: rules}
+func startLone(policy Policy, command Command, rules *ruleset) (*Process, error) {
+	p := &loneProgram{rules: rules}
 	process, started := newProcess(p.kill), make(chan error)
 	go func() {
 		// The program dies with the thread that started it, so no other goroutine may end that.
@@ -54,7 +55,7 @@ func startReadOnly(policy Policy, command Command, rules *ruleset) (*Process, er
 	return process, <-started
 }
 
-func (p *readOnlyProgram) start(policy Policy, command Command) error {
+func (p *loneProgram) start(policy Policy, command Command) error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return err
@@ -80,12 +81,14 @@ func (p *readOnlyProgram) start(policy Policy, command Command) error {
 		s.restrictFiles(p.rules.file.Fd(), p.rules.own)
 	}
 	s.limit("turn off core files", unix.RLIMIT_CORE, 0)
-	if err := s.dropCapabilities(true); err != nil {
+	if err := s.dropCapabilities(policy.ReadOnly); err != nil {
 		return err
 	}
-	key, err := s.filterCalls(policy)
-	if err != nil {
-		return err
+	var key execKey
+	if policy.ReadOnly {
+		if key, err = s.filterCalls(policy); err != nil {
+			return err
+		}
 	}
 	// Environ leaves the last of the variables that have one name.
 	if err := s.exec(command.Path, command.Args, environment.Environ(), key); err != nil {
@@ -105,8 +108,8 @@ func (p *readOnlyProgram) start(policy Policy, command Command) error {
 	return nil
 }
 
-func (p *readOnlyProgram) makeScratch() error {
-	if p.rules.recipe.NamesOnly {
+func (p *loneProgram) makeScratch() error {
+	if recipe := p.rules.recipe; recipe.NamesOnly || !recipe.ReadOnly {
 		return nil
 	}
 	dir, err := os.MkdirTemp("", scratchPrefix)
@@ -117,7 +120,7 @@ func (p *readOnlyProgram) makeScratch() error {
 	return p.rules.grant(dir, allRights)
 }
 
-func (p *readOnlyProgram) kill() {
+func (p *loneProgram) kill() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.pid != 0 {
@@ -127,7 +130,7 @@ func (p *readOnlyProgram) kill() {
 }
 
 // wait calls forget while the process's id is still its own.
-func (p *readOnlyProgram) wait(timeout time.Duration, forget func()) Exit {
+func (p *loneProgram) wait(timeout time.Duration, forget func()) Exit {
 	pid, deadline := p.pid, time.Now().Add(timeout)
 	if timeout > 0 {
 		defer time.AfterFunc(timeout, p.kill).Stop()
@@ -145,7 +148,7 @@ func (p *readOnlyProgram) wait(timeout time.Duration, forget func()) Exit {
 }
 
 // cleanUp passes the ruleset on only once the scratch directory, which it grants, is gone.
-func (p *readOnlyProgram) cleanUp() {
+func (p *loneProgram) cleanUp() {
 	if p.scratch != "" && unix.Rmdir(p.scratch) != nil && os.RemoveAll(p.scratch) != nil {
 		p.rules.spoiled = true
 	}
