@@ -84,11 +84,11 @@ test-upgrade: ## Install the oldest supported commit on the local cluster, and u
 	@test/upgrade/run.sh
 
 .PHONY: bench
-bench: build ## Measure the router beside a bare reverse proxy; needs Linux (FLAGS=-help)
+bench: build ## Measure the router and each feature beside baselines; needs Linux (FLAGS=-help)
 	CGO_ENABLED=0 go run ./test/bench $(FLAGS)
 
 .PHONY: bench-fleet
-bench-fleet: ## Measure the operator at 100 and 1,000 servers, on envtest; needs Linux
+bench-fleet: ## Measure the operator at 1,000 and 10,000 varied servers, on envtest; needs Linux
 	@hack/tools.sh envtest helm
 	CGO_ENABLED=0 go build -o bin/ ./cmd/saucer-operator
 	CGO_ENABLED=0 KUBEBUILDER_ASSETS="$(CURDIR)/bin/envtest" go test ./test/fleet -bench=Fleet -benchtime=1x -timeout=1h $(FLAGS)
