@@ -38,7 +38,8 @@ type baseline struct {
 func (l *lab) features() []feature {
 	results, files := []int{16, mib}, []int{kib, 100 * kib}
 	relayed := func(name, tool string) feature {
-		return feature{name: name, sizes: results, use: echoing(tool, nil), baseline: l.directly(tool, echoing(tool, nil))}
+		echo := echoing(tool, nil)
+		return feature{name: name, sizes: results, use: echo, baseline: l.directly(tool, echo)}
 	}
 	ruled := relayed("ten rules", "echo")
 	ruled.ruled = true
@@ -61,7 +62,10 @@ func (l *lab) features() []feature {
 		relayed("server over stdio", "echo_stdio"),
 		relayed("stdio server behind a gate's bridge", "echo_bridge"),
 		ruled,
-		{name: "keyed batch", sizes: results, doors: []string{httpAPI}, use: echoing("echo", newKey), baseline: l.synced()},
+		{
+			name: "keyed batch", sizes: results, doors: []string{httpAPI},
+			use: echoing("echo", newKey), baseline: l.synced(),
+		},
 		relayed("held lease", "echo_lease"),
 		{
 			name: "new lease, warm", sizes: results[:1], doors: []string{httpAPI, cli}, spends: true,
@@ -80,7 +84,10 @@ func (l *lab) features() []feature {
 		{name: "upload", sizes: whole, doors: []string{httpAPI, cli}, use: l.upload, baseline: l.copied()},
 		pdf("PDF, English", "english.pdf"),
 		pdf("PDF, Arabic", "arabic.pdf"),
-		{name: "screenshot of Calc", sizes: sheets, unit: "rows", prepare: l.showSheet, use: capture, baseline: l.encoded()},
+		{
+			name: "screenshot of Calc", sizes: sheets, unit: "rows",
+			prepare: l.showSheet, use: capture, baseline: l.encoded(),
+		},
 		{
 			name: "Office: read cells", sizes: sheets, unit: "rows",
 			prepare: l.showSheet, use: readCells, baseline: l.directly(desktop, readCells),

@@ -111,7 +111,8 @@ func (l *lab) showSheet(ctx context.Context, through door, rows int) error {
 		if err := os.WriteFile(l.path(name), workbookOf(rows), 0o600); err != nil {
 			return err
 		}
-		if _, err := through(ctx, call{tool: "run_shell", with: with{"bash_command": "libreoffice " + name}}); err != nil {
+		open := call{tool: "run_shell", with: with{"bash_command": "libreoffice " + name}}
+		if _, err := through(ctx, open); err != nil {
 			return err
 		}
 	}

@@ -113,6 +113,10 @@ func httpDoor(url, token string) door {
 	}
 }
 
+func mcpRequest(method string, params with) []byte {
+	return encode(with{"jsonrpc": "2.0", "id": lastID.Add(1), "method": method, "params": params})
+}
+
 type mcpReply struct {
 	ID, Error json.RawMessage
 	Result    struct {
@@ -129,7 +133,7 @@ func mcpDoor(exchange func(ctx context.Context, request []byte, reply *mcpReply)
 			method, params = "resources/read", with{"uri": c.resource}
 		}
 		var reply mcpReply
-		err := exchange(ctx, encode(with{"jsonrpc": "2.0", "id": lastID.Add(1), "method": method, "params": params}), &reply)
+		err := exchange(ctx, mcpRequest(method, params), &reply)
 		switch result := reply.Result; {
 		case err != nil:
 			return nil, err
@@ -166,8 +170,9 @@ func (l *lab) mcpOverStdio(words ...string) (door, error) {
 		}
 		return err
 	}
-	hello := with{"protocolVersion": revision, "capabilities": with{}, "clientInfo": with{"name": "bench", "version": "1"}}
-	err = exchange(l.life, encode(with{"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello}), new(mcpReply))
+	self := with{"name": "bench", "version": "1"}
+	hello := with{"protocolVersion": revision, "capabilities": with{}, "clientInfo": self}
+	err = exchange(l.life, mcpRequest("initialize", hello), new(mcpReply))
 	if err == nil {
 		_, err = io.WriteString(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
 	}

@@ -23,7 +23,8 @@ func (l *lab) tokenFile() string { return filepath.Join(l.dir, "home", "token") 
 func (l *lab) command(ctx context.Context, env, words []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	// LibreOffice's profile and the servers' state are not to be the user's.
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(l.dir, "home"), "LANG=C.UTF-8"}, env...)
+	home := filepath.Join(l.dir, "home")
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "LANG=C.UTF-8"}, env...)
 	cmd.Dir = l.path("")
 	return cmd
 }

@@ -78,7 +78,8 @@ func (l *lab) printRow(ctx context.Context, f feature, size int) error {
 	if f.ruled {
 		doors = l.ruled
 	}
-	base, small := &runner{name: "baseline", run: func() error { return f.baseline.run(ctx, size) }}, l.smallProgram(ctx)
+	base := &runner{name: "baseline", run: func() error { return f.baseline.run(ctx, size) }}
+	small := l.smallProgram(ctx)
 	runners, prepared := []*runner{base, small}, []door{l.direct[desktop]}
 	for _, name := range doorNames {
 		if f.doors == nil || slices.Contains(f.doors, name) {
@@ -111,7 +112,8 @@ func (l *lab) printRow(ctx context.Context, f feature, size int) error {
 		}
 		cells[slices.Index(doorNames, r.name)] = cell("%.1f", ratio(r.times, against))
 	}
-	row(slices.Concat([]string{f.name, f.label(size), f.baseline.name + cell(": %.2f ms", 1e3*median(base.times))}, cells)...)
+	took := cell(": %.2f ms", 1e3*median(base.times))
+	row(slices.Concat([]string{f.name, f.label(size), f.baseline.name + took}, cells)...)
 	return nil
 }
 
