@@ -37,7 +37,8 @@ func classify(request *Request, to target, reply json.RawMessage, err error) Out
 		return outcome.failed(UnknownOutcome, to.describe(errNoResult))
 	}
 
-	members := rawjson.ParseObject(reply)
+	outcome.outline = request.replyOutline
+	members := outcome.outline.ParseObject(reply)
 	switch kind := resultType(members); {
 	case kind == string(InputRequired) && !request.FromMCPClient && upstream.Postponed(reply) != nil:
 		return outcome.failed(UnknownOutcome, to.describe(errUnfinished))

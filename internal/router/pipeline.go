@@ -27,6 +27,9 @@ func (r *Router) do(ctx context.Context, request Request, adapt func(*Outcome)) 
 	defer release()
 	record := r.begin(&request)
 	to, reply, err := r.carryOut(ctx, &request)
+	if !request.replyOutline.Has(reply) {
+		request.replyOutline = nil // It would keep a reply in memory beside its edited copy.
+	}
 	outcome := classify(&request, to, reply, err)
 	adapt(&outcome)
 	r.end(record, &request, outcome)
@@ -181,6 +184,7 @@ func (r *Router) send(ctx context.Context, request *Request, to target) (reply j
 		Client:         to.secrets.shield(request.Client),
 		Transfer:       request.transfer,
 		Cleared:        r.stillCleared(request, to),
+		Outline:        &request.replyOutline,
 	}
 	if to.tool != nil && call.Transfer == nil {
 		call.Arguments = to.secrets.add(to.tool, call.Arguments, request.Outline)

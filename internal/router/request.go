@@ -56,6 +56,8 @@ type Request struct {
 	transfer *Transfer
 	// subscriber is set for a subscription.
 	subscriber *Subscriber
+	// replyOutline is that of its server's reply.
+	replyOutline rawjson.Outline
 	// shown is its place in the history, and contents are what that keeps of it, if anything.
 	shown    activity.Handle
 	contents *activity.Contents
@@ -77,7 +79,8 @@ type Outcome struct {
 	// Ticket is set where the reason is BecameTask.
 	Ticket *Ticket
 
-	target target
+	target  target
+	outline rawjson.Outline
 }
 
 // IsScreenshot reports whether the reply's structured content only repeats its image.

@@ -100,25 +100,25 @@ func appendOrNull(out []byte, text string) []byte {
 func plainValue(outcome *Outcome) (prefix []byte, value json.RawMessage) {
 	switch structured := outcome.Members.Get("structuredContent"); {
 	case !isNull(structured):
-		return nil, unwrapped(outcome.target.tool, structured)
+		return nil, unwrapped(outcome.target.tool, structured, outcome.outline)
 	case outcome.Status == Success:
-		return contentValue(outcome.Members.Get("content"))
+		return contentValue(outcome.Members.Get("content"), outcome.outline)
 	}
 	return nil, nil
 }
 
 func isNull(value json.RawMessage) bool { return value == nil || string(value) == "null" }
 
-func unwrapped(tool *upstream.Tool, structured json.RawMessage) json.RawMessage {
+func unwrapped(tool *upstream.Tool, structured json.RawMessage, outline rawjson.Outline) json.RawMessage {
 	if tool != nil && tool.WrapsResult {
-		if inner := rawjson.ParseObject(structured).Get("result"); inner != nil {
+		if inner := outline.ParseObject(structured).Get("result"); inner != nil {
 			return inner
 		}
 	}
 	return structured
 }
 
-func contentValue(content json.RawMessage) (prefix []byte, value json.RawMessage) {
+func contentValue(content json.RawMessage, outline rawjson.Outline) (prefix []byte, value json.RawMessage) {
 	if isNull(content) {
 		return nil, nil
 	}
@@ -126,7 +126,7 @@ func contentValue(content json.RawMessage) (prefix []byte, value json.RawMessage
 	only := content
 	if content[0] == '[' {
 		only = nil
-		for block := range rawjson.Items(content) {
+		for block := range outline.Items(content) {
 			if only != nil {
 				return nil, content
 			}
@@ -136,7 +136,7 @@ func contentValue(content json.RawMessage) (prefix []byte, value json.RawMessage
 			return nil, nil
 		}
 	}
-	switch block := rawjson.ParseObject(only); block.Text("type") {
+	switch block := outline.ParseObject(only); block.Text("type") {
 	case "text":
 		if text := block.Get("text"); rawjson.IsString(text) {
 			return nil, text

@@ -78,6 +78,7 @@ func (c *Conn) outcome(ex *Exchange, reply jsonrpc.Message) (json.RawMessage, er
 	if reply.Error != nil && (ex.method == mcp.MethodInitialize || ex.method == mcp.MethodServerDiscover || ex.isHousekeeping()) {
 		reply.Error.Message = c.opts.Credentials.redactor.Text(reply.Error.Message)
 	}
+	ex.Outline = reply.Outline
 	return reply.Outcome()
 }
 

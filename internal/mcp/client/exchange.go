@@ -42,6 +42,8 @@ type Exchange struct {
 	Patience time.Duration
 	// Once is set for an action of a keyed batch.
 	Once *Once
+	// Outline is that of the response, once Do has returned.
+	Outline rawjson.Outline
 
 	// gated is true where the request goes to a gate as a delivery, and recovers where an earlier router took it there.
 	gated, recovers bool

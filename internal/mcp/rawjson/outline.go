@@ -3,7 +3,6 @@ package rawjson
 import (
 	"encoding/json"
 	"iter"
-	"unicode/utf8"
 )
 
 // Outline is the large values near the top of a well-formed document. Its methods are the package's functions,
@@ -91,6 +90,7 @@ func (o Outline) RepeatedKey(document json.RawMessage) (path string, found bool)
 }
 
 // IsUTF8 is utf8.Valid.
-func (o Outline) IsUTF8(document json.RawMessage) bool {
-	return o.partThatIs(document) != nil || utf8.Valid(document)
-}
+func (o Outline) IsUTF8(document json.RawMessage) bool { return o.Has(document) || isUTF8(document) }
+
+// Has reports whether this very value, and not a copy, is one of the outline's.
+func (o Outline) Has(value json.RawMessage) bool { return o.partThatIs(value) != nil }

@@ -1,9 +1,6 @@
 package rawjson
 
-import (
-	"bytes"
-	"unicode/utf8"
-)
+import "bytes"
 
 // maxDepth is that of encoding/json.
 const maxDepth = 10000
@@ -57,7 +54,7 @@ func (s *scanner) run() Findings {
 	if !s.document() {
 		return Findings{}
 	}
-	if s.halfPair || !utf8.Valid(s.text) {
+	if s.halfPair || !isUTF8(s.text) {
 		return Findings{Valid: true}
 	}
 	return Findings{Valid: true, WellFormed: true, Outline: s.outline}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	. "github.com/onsi/ginkgo/v2"
@@ -59,6 +60,21 @@ var _ = Describe("A scan", func() {
 				}
 			}
 		}
+	})
+
+	It("agrees with unicode/utf8 about the bytes at the edges of each range", func() {
+		edges := []byte("\x00a\x7F\x80\x8F\x90\x9F\xA0\xBF\xC0\xC1\xC2\xDF\xE0\xE1\xEC\xED\xEE\xEF\xF0\xF1\xF3\xF4\xF5\xFF")
+		n := len(edges)
+		for _, around := range [][2]int{{0, 0}, {3, 70}, {28, 70}, {30, 70}} {
+			text := []byte(strings.Repeat("a", around[0]+4+around[1]))
+			for i := range n * n * n * n {
+				copy(text[around[0]:], []byte{edges[i%n], edges[i/n%n], edges[i/n/n%n], edges[i/n/n/n]})
+				if rawjson.Outline(nil).IsUTF8(text) != utf8.Valid(text) {
+					Fail(fmt.Sprintf("it disagrees about %q", text))
+				}
+			}
+		}
+		Expect(rawjson.WellFormed([]byte(`"` + strings.Repeat("a", 30) + "\xC3" + strings.Repeat("a", 32) + "\xA9\""))).To(BeFalse())
 	})
 
 	It("goes as deep as they do", func() {

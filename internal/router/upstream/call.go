@@ -52,6 +52,8 @@ type Call struct {
 	Transfer *client.Transfer
 	// Cleared, if set, is asked after every wait, just before the call leaves. Its error ends the call unsent.
 	Cleared func() error
+	// Outline, if set, receives that of the reply.
+	Outline *rawjson.Outline
 
 	// run, if set, is the only one of the server's that may serve the call.
 	run string
@@ -152,7 +154,17 @@ func (call Call) send(ctx context.Context, conn *client.Conn) (*client.Exchange,
 	ex := call.exchange(conn)
 	ex.Claim = budget.From(ctx)
 	result, err := conn.Do(ctx, ex)
+	if err == nil {
+		call.noteOutline(ex.Outline)
+	}
 	return ex, result, err
+}
+
+// noteOutline is also called with nil before a wait, since an outline keeps its reply in memory.
+func (call Call) noteOutline(outline rawjson.Outline) {
+	if call.Outline != nil {
+		*call.Outline = outline
+	}
 }
 
 // header is nil for a call that adds nothing to its request's.

@@ -52,6 +52,7 @@ func (s *Server) rounds(ctx context.Context, call *Call) (json.RawMessage, error
 		}
 		// The journal keeps the first round, so that a later router knows that the action has begun.
 		call.Client.Answers, call.Once = state, nil
+		call.noteOutline(nil)
 		budget.From(ctx).Settle()
 		select {
 		case <-time.After(pause):

@@ -71,6 +71,8 @@ func (s *Server) callTool(ctx context.Context, call Call) (json.RawMessage, erro
 	if id == "" || call.Client.Tasks == TakesTasks && !legacy {
 		return reply, nil
 	}
+	call.noteOutline(nil)
+	call.Outline = nil
 	return s.follow(ctx, call, id, legacy)
 }
 
