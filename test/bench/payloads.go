@@ -35,7 +35,8 @@ func (r *rig) comparePayloads(ctx context.Context) error {
 		payloads = append(payloads, payload{name, largeBytes, "result"})
 	}
 
-	fmt.Printf("CPU time for a call, and in brackets over the bare proxy's (at most %v for an argument, %v for an image).\n"+
+	fmt.Printf("CPU time for a call, and in brackets over the bare proxy's "+
+		"(at most %v for an argument, %v for an image).\n"+
 		"With a secret argument it is over that without (at most %v for a result). Medians of %d rounds.\n",
 		argumentBound, imageBound, secretBound, min(r.rounds, payloadRounds))
 	head("Payload", "bare proxy", "`/v1/execute`", "`/mcp`", "`/v1/execute`, secret", "`/mcp`, secret")

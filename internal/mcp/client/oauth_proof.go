@@ -42,7 +42,8 @@ func (r request) turnedAway(ctx context.Context, resp *http.Response, via http.R
 // tryListing asks for the tools in the request's place. It returns the status, or zero, and whether a 401 has the
 // listing's id.
 func (r request) tryListing(ctx context.Context, via http.RoundTripper, credential string) (status int, answered bool) {
-	listing := request{method: http.MethodPost, url: r.url, header: r.header.Clone(), body: pieces{[]byte(oauth.Harmless)}}
+	harmless := pieces{[]byte(oauth.Harmless)}
+	listing := request{method: http.MethodPost, url: r.url, header: r.header.Clone(), body: harmless}
 	listing.header.Set("Authorization", credential)
 	for name := range r.ex.Header {
 		listing.header.Del(name)

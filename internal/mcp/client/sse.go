@@ -143,8 +143,8 @@ func (s *sse) post(ctx context.Context, m jsonrpc.Message, ex *Exchange) error {
 	if revision := s.revision.Load(); revision != nil {
 		header.Set(mcp.HeaderProtocolVersion, *revision)
 	}
-	body := pieces(m.Pieces())
-	resp, err := s.wire.do(t, request{method: http.MethodPost, url: s.endpoint.Load(), header: header, body: body, ex: ex})
+	post := request{method: http.MethodPost, url: s.endpoint.Load(), header: header, body: pieces(m.Pieces()), ex: ex}
+	resp, err := s.wire.do(t, post)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,8 @@ func disagreement(document []byte) error {
 		if found.Valid != valid || found.WellFormed != wellFormed || rawjson.Valid(document) != valid {
 			return fmt.Errorf("%.300q is found valid %t and well formed %t", document, found.Valid, found.WellFormed)
 		}
-		if _, repeats := found.Outline.RepeatedKey(document); valid && repeats == value.IsValid(jsontext.AllowInvalidUTF8(true)) {
+		_, repeats := found.Outline.RepeatedKey(document)
+		if valid && repeats == value.IsValid(jsontext.AllowInvalidUTF8(true)) {
 			return fmt.Errorf("%.300q is found to repeat a key: %t", document, repeats)
 		}
 	}
@@ -32,7 +33,8 @@ func disagreement(document []byte) error {
 
 func FuzzScanAgreesWithOtherParsers(f *testing.F) {
 	for _, seed := range []string{
-		`{"a":[-0.10e+3,true,false,null,{}],"b":{"a":1,"\u0061":2}}`, `{"\ud800":1,"\udc00":2}`, "{\"\xff\":1,\"\xfe\":2}",
+		`{"a":[-0.10e+3,true,false,null,{}],"b":{"a":1,"\u0061":2}}`,
+		`{"\ud800":1,"\udc00":2}`, "{\"\xff\":1,\"\xfe\":2}",
 		`"\ud83d\ude00\ud83d\u0041\/"`, `[01,-,1.,1e,.5]`, " [ 1 ,\t2 ]\r\n", "1\x00", `{"a":1,}`, `[1,]`, ``,
 		`"` + strings.Repeat("long", 70) + `\n"`,
 	} {
@@ -63,7 +65,8 @@ var _ = Describe("A scan", func() {
 	})
 
 	It("agrees with unicode/utf8 about the bytes at the edges of each range", func() {
-		edges := []byte("\x00a\x7F\x80\x8F\x90\x9F\xA0\xBF\xC0\xC1\xC2\xDF\xE0\xE1\xEC\xED\xEE\xEF\xF0\xF1\xF3\xF4\xF5\xFF")
+		edges := []byte("\x00a\x7F\x80\x8F\x90\x9F\xA0\xBF\xC0\xC1\xC2\xDF" +
+			"\xE0\xE1\xEC\xED\xEE\xEF\xF0\xF1\xF3\xF4\xF5\xFF")
 		n := len(edges)
 		for _, around := range [][2]int{{0, 0}, {3, 70}, {28, 70}, {30, 70}} {
 			text := []byte(strings.Repeat("a", around[0]+4+around[1]))
@@ -74,7 +77,8 @@ var _ = Describe("A scan", func() {
 				}
 			}
 		}
-		Expect(rawjson.WellFormed([]byte(`"` + strings.Repeat("a", 30) + "\xC3" + strings.Repeat("a", 32) + "\xA9\""))).To(BeFalse())
+		parted := `"` + strings.Repeat("a", 30) + "\xC3" + strings.Repeat("a", 32) + "\xA9\""
+		Expect(rawjson.WellFormed([]byte(parted))).To(BeFalse())
 	})
 
 	It("goes as deep as they do", func() {
