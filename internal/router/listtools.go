@@ -23,6 +23,7 @@ const listToolsDefinition = `{
 	"inputSchema": {"type": "object", "properties": {
 		"tool_type": {"type": "string", "enum": ["data_collection", "action"], "description": "Only the tools of this category."},
 		"namespace": {"type": "string", "description": "Only the tools of this server."},
+		"name_ends": {"type": "string", "description": "Only the tools whose names end with this."},
 		"remove_meta": {"type": "boolean", "default": true, "description": "Leave out list_tools itself."},
 		"peek": {"type": "boolean", "default": false, "description": "The list is not for choosing a tool from."}
 	}}
@@ -94,11 +95,12 @@ func (r *Router) listTools(ctx context.Context, request *Request) (json.RawMessa
 	args := struct {
 		ToolType   mcpfile.Category `json:"tool_type"`
 		Namespace  string           `json:"namespace"`
+		NameEnds   string           `json:"name_ends"`
 		RemoveMeta bool             `json:"remove_meta"`
 		Peek       bool             `json:"peek"`
 	}{RemoveMeta: true}
 	if json.Unmarshal(request.arguments(), &args) != nil || checkCategory(args.ToolType) != nil {
-		return nil, fmt.Errorf("%s takes tool_type (%q or %q), namespace (a string) and remove_meta (true or false)",
+		return nil, fmt.Errorf("%s takes tool_type (%q or %q), namespace and name_ends (strings) and remove_meta (true or false)",
 			listToolsName, mcpfile.DataCollection, mcpfile.Action)
 	}
 	v, done, err := r.attach(request.Computer, toList)
@@ -118,7 +120,11 @@ func (r *Router) listTools(ctx context.Context, request *Request) (json.RawMessa
 	}
 
 	other := func(a attached) bool { return args.Namespace != "" && a.Namespace != args.Namespace }
-	reply, rows := v.rows(r.audienceOf(request.Caller), !args.RemoveMeta, other)
+	reply, rows := v.rows(r.audienceOf(request.Caller), !args.RemoveMeta, args.NameEnds, other)
+	if args.NameEnds != "" {
+		// A few tools say nothing of who is absent, and are no list to choose from.
+		return reply, nil
+	}
 	asked := slices.DeleteFunc(slices.Clone(v), other)
 	if absent := asked.absences(); rows == 0 && absent != nil {
 		// An empty list would tell an agent that there are no tools, when the truth is that nobody answered.

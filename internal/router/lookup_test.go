@@ -32,6 +32,9 @@ var _ = Describe("While the first of two servers does not answer", func() {
 			r := startWith(file(keys...), opts)
 			Expect(r.run("who")).To(failWith("was not sent", "server First", `"namespace": "Second"`, "list_tools", `"prefix"`))
 			r.run("list_tools", `{"peek":true}`)
+			Expect(string(r.run("list_tools", `{"name_ends":"cho"}`).Value)).To(
+				And(ContainSubstring(`"echo"`), Not(ContainSubstring(`"who"`))))
+			Expect(r.run("list_tools", `{"name_ends":"nothing"}`)).To(succeedWith(`[]`))
 			r.on(process("other"), command("list_tools"))
 			Expect(r.run("echo")).To(failWith("was not sent"))
 			Expect(second.Calls()).To(BeEmpty())

@@ -3,6 +3,7 @@ package router
 import (
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -90,8 +91,13 @@ func (m *mount) appendRow(out []byte, key, name string, definition rawjson.Objec
 
 // rows returns the reply of list_tools: the tools that commands can reach, and how many they are. Like UFO,
 // it files the meta tool under the first server of each category. An entry that is left out still takes its names.
-func (v view) rows(shownTo audience, withMeta bool, leftOut func(attached) bool) (reply json.RawMessage, rows int) {
-	count, size := v.extent()
+func (v view) rows(
+	shownTo audience, withMeta bool, ending string, leftOut func(attached) bool,
+) (reply json.RawMessage, rows int) {
+	var count, size int
+	if ending == "" {
+		count, size = v.extent()
+	}
 	out := append(make([]byte, 0, size+count*rowBytes), `{"structuredContent":[`...)
 	taken := make(map[string]bool, count)
 	take := func(key string) bool {
@@ -102,12 +108,16 @@ func (v view) rows(shownTo audience, withMeta bool, leftOut func(attached) bool)
 	for _, a := range v {
 		isListed := shownTo.listedAt(a.mount)
 		for name, tool := range a.offered(a.conn.State().Tools) {
+			if !strings.HasSuffix(name, ending) {
+				continue
+			}
 			if key := toolKey(a.category, name); take(key) && !leftOut(a) && isListed(tool) {
 				out = a.appendRow(out, key, name, a.secrets.hide(tool, tool.Raw))
 				rows++
 			}
 		}
 	}
+	withMeta = withMeta && strings.HasSuffix(listToolsName, ending)
 	for _, a := range v {
 		if key := toolKey(a.category, listToolsName); withMeta && take(key) && !leftOut(a) {
 			out = a.appendRow(out, key, listToolsName, rawjson.ParseObject(json.RawMessage(listToolsDefinition)))

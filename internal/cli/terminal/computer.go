@@ -104,6 +104,23 @@ func (c *computer) tools(ctx context.Context, o *options, arguments string) ([]r
 	return slices.DeleteFunc(tools, func(tool router.Tool) bool { return category != "" && tool.Type != category }), nil
 }
 
+// tool asks for no more of the list than it needs. An older router sends all of it.
+func (c *computer) tool(ctx context.Context, o *options, name string) (router.Tool, error) {
+	narrow := rawjson.ParseObject(json.RawMessage(peek)).With("name_ends", rawjson.String(name))
+	var tools []router.Tool
+	// The whole list has the names to suggest.
+	for _, arguments := range []string{string(narrow.JSON()), peek} {
+		var err error
+		if tools, err = c.tools(ctx, o, arguments); err != nil {
+			return router.Tool{}, err
+		}
+		if tool, found := findTool(tools, name); found {
+			return tool, nil
+		}
+	}
+	return router.Tool{}, c.whyNoTool(ctx, name, tools, o.category())
+}
+
 func findTool(tools []router.Tool, name string) (router.Tool, bool) {
 	i := slices.IndexFunc(tools, func(tool router.Tool) bool { return tool.Name == name })
 	if i < 0 {

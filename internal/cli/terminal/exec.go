@@ -127,13 +127,9 @@ func (o *execOptions) execute(ctx context.Context, c *computer, args []string, l
 
 // typeCall gives command its parameters. Without a schema they would be guesses, so an unlisted tool is not called.
 func (o *execOptions) typeCall(ctx context.Context, c *computer, command *router.Command, pairs []string) error {
-	tools, err := c.tools(ctx, &o.options, peek)
+	tool, err := c.tool(ctx, &o.options, command.ToolName)
 	if err != nil {
 		return err
-	}
-	tool, found := findTool(tools, command.ToolName)
-	if !found {
-		return c.whyNoTool(ctx, command.ToolName, tools, command.ToolType)
 	}
 	command.Parameters, err = readSignature(tool.InputSchema).arguments(pairs)
 	return err
