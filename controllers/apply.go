@@ -170,7 +170,6 @@ func digestOf[T any](value T) (string, error) {
 // When in doubt it says no, which costs an apply that changes nothing.
 func matches[T any, P object[T]](current, desired P) bool {
 	i := slices.IndexFunc(allKinds, func(k kind) bool { return kindName(k.object) == kindName(current) })
-	restoreOwner(current)
 	configuration, err := allKinds[i].ours(current)
 	if err != nil {
 		return false

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -58,11 +59,14 @@ func (w watches) wake(ctx context.Context, namespace, pool string) {
 }
 
 func (w watches) brokers() error {
-	toBroker := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []ctrl.Request {
+	toBroker := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []ctrl.Request {
+		if !w.concernsBroker(ctx, o) {
+			return nil
+		}
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: v1alpha1.BrokerName}}}
 	})
 	isBrokers := predicate.NewPredicateFuncs(func(o client.Object) bool {
-		return o.GetLabels()[v1alpha1.BrokerLabel] != ""
+		return o.GetName() == v1alpha1.BrokerName || o.GetLabels()[v1alpha1.BrokerLabel] != ""
 	})
 	// A pod leaves the caches when it finishes, as well as when it is deleted.
 	holderEnded := handler.Funcs{DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ queue) {
@@ -86,6 +90,48 @@ func (w watches) brokers() error {
 		WatchesRawSource(source.Kind[client.Object](w.pods, &corev1.Pod{}, holderEnded)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Complete(ctrlreconcile.Func(w.cluster.reconcileBroker))
+}
+
+// concernsBroker is false for a resource that has nothing to do with the broker, and for its objects. A broker's
+// pass takes time for each pool, so it must not follow every event in its namespace. Where the cache has an owner's
+// earlier state, the event for its new one is still to come.
+func (w watches) concernsBroker(ctx context.Context, o client.Object) bool {
+	switch o := o.(type) {
+	case *v1alpha1.MCPServer:
+		return o.Spec.IsPooled() || render.IsDevice(o) || len(w.profilesSelecting(ctx, o)) > 0
+	case *v1alpha1.ComputerProfile:
+		return hasFarms(o)
+	}
+	var owner client.Object
+	controller := metav1.GetControllerOfNoCopy(o)
+	switch {
+	case controller != nil && controller.Kind == v1alpha1.MCPServerKind:
+		owner = &v1alpha1.MCPServer{}
+	case controller != nil && controller.Kind == v1alpha1.ComputerProfileKind:
+		owner = &v1alpha1.ComputerProfile{}
+	default:
+		return true
+	}
+	key := client.ObjectKey{Namespace: o.GetNamespace(), Name: controller.Name}
+	return w.cluster.client.Get(ctx, key, owner, client.UnsafeDisableDeepCopy) != nil || w.concernsBroker(ctx, owner)
+}
+
+// hasFarms also counts those of the file in force, which status has and a faulty spec does not replace.
+func hasFarms(profile *v1alpha1.ComputerProfile) bool {
+	return len(render.FarmsOf(profile))+len(profile.Status.Farms) > 0
+}
+
+// mayChangeProfiles passes over a change to the pools in a broker's Secret. Otherwise each new pool would
+// reconcile the profiles of all the others.
+func mayChangeProfiles(e event.UpdateEvent) bool {
+	if e.ObjectNew.GetName() != v1alpha1.BrokerName {
+		return true
+	}
+	before, _ := e.ObjectOld.DeepCopyObject().(*corev1.Secret)
+	after, _ := e.ObjectNew.DeepCopyObject().(*corev1.Secret)
+	return unpack(before) != nil || unpack(after) != nil || before.UID != after.UID ||
+		render.BrokerToken(before) != render.BrokerToken(after) ||
+		render.CertifiedIn(before).Everywhere != render.CertifiedIn(after).Everywhere
 }
 
 // mayChangeBroker passes over a change to the status of a server, unless that can keep a device out of its farms.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/saucer-mcp/saucer/api/v1alpha1"
@@ -15,13 +17,27 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 )
 
-// maxListedFarms bounds the farms that status lists.
-const maxListedFarms = 256
+const (
+	// maxListedFarms bounds the farms that status lists.
+	maxListedFarms = 256
+	// labelIndex finds servers by the keys of their labels. Unlike values, those are few.
+	labelIndex = "label"
+)
+
+func labelKeys(o client.Object) []string { return slices.Collect(maps.Keys(o.GetLabels())) }
 
 func (p *pass) membersOf(ctx context.Context, farm render.Farm) (render.Members, error) {
+	options := []client.ListOption{
+		client.InNamespace(p.owner.GetNamespace()), client.MatchingLabelsSelector{Selector: farm.Matcher()},
+		client.UnsafeDisableDeepCopy,
+	}
+	requirements, _ := farm.Matcher().Requirements()
+	needsLabel := func(r labels.Requirement) bool { return !r.Matches(labels.Set{}) }
+	if i := slices.IndexFunc(requirements, needsLabel); i >= 0 {
+		options = append(options, client.MatchingFields{labelIndex: requirements[i].Key()})
+	}
 	var servers v1alpha1.MCPServerList
-	err := p.client.List(ctx, &servers, client.InNamespace(p.owner.GetNamespace()),
-		client.MatchingLabelsSelector{Selector: farm.Matcher()}, client.UnsafeDisableDeepCopy)
+	err := p.client.List(ctx, &servers, options...)
 	return farm.Among(servers.Items), err
 }
 

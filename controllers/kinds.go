@@ -75,7 +75,7 @@ func ownerUID(o client.Object) []string {
 func (p *pass) prune(ctx context.Context) error {
 	for _, kind := range ownedKinds {
 		list, _ := kind.list.DeepCopyObject().(client.ObjectList)
-		err := p.client.List(ctx, list, client.InNamespace(p.owner.GetNamespace()),
+		err := p.stubs.List(ctx, list, client.InNamespace(p.owner.GetNamespace()),
 			client.MatchingFields{ownerIndex: string(p.owner.GetUID())}, client.UnsafeDisableDeepCopy)
 		if err != nil {
 			return err

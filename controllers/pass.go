@@ -15,6 +15,7 @@ import (
 // cluster is how a reconciler reads and writes.
 type cluster struct {
 	client client.Client // reads from the cache
+	stubs  client.Reader // reads from the cache too, and does not unpack
 	live   client.Reader // reads from the API server
 	pods   client.Reader // reads the pods that we run, from a cache of their own
 	events events.EventRecorder

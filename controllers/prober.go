@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"sync"
 	"time"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,8 +32,9 @@ type probe struct {
 	pod        types.UID
 	url, token string
 	// name is the one that the pod must have a certificate for, from an authority in trusted.
-	name, trusted string
-	every         time.Duration
+	name    string
+	trusted unique.Handle[string]
+	every   time.Duration
 }
 
 // answer is what a gate or a router says. It is the zero value where the pod cannot be reached, or
@@ -156,7 +158,7 @@ func (p *prober) ask(ctx context.Context, target probe) answer {
 		return answer{}
 	}
 	request.Header.Set("Authorization", "Bearer "+target.token)
-	via := transportTo(target.name, target.trusted)
+	via := transportTo(target.name, target.trusted.Value())
 	via.DisableKeepAlives = true
 	resp, err := via.RoundTrip(request)
 	if err != nil {
@@ -175,9 +177,13 @@ func (p *pass) ask(pod *corev1.Pod, group render.Group, token string, every time
 	if pod.Status.PodIP == "" {
 		return &answer{}
 	}
-	target := probe{pod: pod.UID, url: gateURL(pod, group.Port), token: token, name: group.TLSName(), every: every}
+	var trusted string
 	if p.issuer != nil { // Whoever has a group's token has ensured its certificate.
-		target.trusted = p.issuer.Trusted()
+		trusted = p.issuer.Trusted()
+	}
+	target := probe{
+		pod: pod.UID, url: gateURL(pod, group.Port), token: token, every: every,
+		name: group.TLSName(), trusted: unique.Make(trusted),
 	}
 	p.probes = append(p.probes, target)
 	p.prober.mu.Lock()

@@ -73,7 +73,8 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		mgr: mgr, pods: pods, names: names, backlog: &backlog{}, profileInbox: &inbox{},
 		probeTimeout: cmp.Or(opts.probeTimeout, probeTimeout),
 		cluster: cluster{
-			client: mgr.GetClient(), live: mgr.GetAPIReader(), pods: pods, events: mgr.GetEventRecorder(fieldManager),
+			client: unpacking{mgr.GetClient()}, stubs: mgr.GetClient(), live: mgr.GetAPIReader(), pods: pods,
+			events:    mgr.GetEventRecorder(fieldManager),
 			policies:  names,
 			images:    opts.Images,
 			routerEnv: opts.RouterEnv,
@@ -92,6 +93,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	err := errors.Join(
 		indexer.IndexField(ctx, &v1alpha1.MCPServer{}, interestIndex, serverInterests),
+		indexer.IndexField(ctx, &v1alpha1.MCPServer{}, labelIndex, labelKeys),
 		indexer.IndexField(ctx, &v1alpha1.ComputerProfile{}, interestIndex, profileInterests),
 		indexer.IndexField(ctx, &corev1.Pod{}, secretIndex, secretsOf),
 		indexer.IndexField(ctx, &corev1.Pod{}, profileIndex, func(pod client.Object) []string { return []string{pod.GetLabels()[v1alpha1.ProfileLabel]} }),

@@ -12,13 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 var _ = Describe("The cache", func() {
-	s := slimmer{lru.New(sharedParts)}
-
 	It("keeps of a pod what tells why it fails", func() {
 		pod := &corev1.Pod{Status: corev1.PodStatus{
 			Conditions: []corev1.PodCondition{{Type: corev1.PodInitialized}, {Type: corev1.PodReady, Status: corev1.ConditionFalse}},
@@ -28,7 +26,7 @@ var _ = Describe("The cache", func() {
 				LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "OOMKilled"}},
 			}},
 		}}
-		s.slim(pod)
+		slim(pod)
 		Expect(podTrouble(pod)).To(ContainSubstring("runs out of memory"))
 		Expect(pod.Status.Conditions).To(HaveExactElements(HaveField("Type", corev1.PodReady)))
 		Expect(pod.Status.ContainerStatuses[0]).To(And(HaveField("ImageID", ""), HaveField("VolumeMounts", BeEmpty())))
@@ -41,7 +39,7 @@ var _ = Describe("The cache", func() {
 				State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
 				LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: message}},
 			}}}}
-			s.slim(pod)
+			slim(pod)
 			return podTrouble(pod)
 		}
 		Expect(trouble("cannot serve: bash is not installed")).To(HaveSuffix("cannot serve: bash is not installed"))
@@ -54,38 +52,46 @@ var _ = Describe("The cache", func() {
 			{Manager: fieldManager, FieldsV1: &metav1.FieldsV1{}},
 			{Manager: "kubectl", FieldsV1: &metav1.FieldsV1{}, Time: &later},
 		}}}
-		s.slim(secret)
+		slim(secret)
+		Expect(unpack(secret)).To(Succeed())
 		Expect(lastWritten(secret)).To(Equal(later.Time))
 		Expect(secret.ManagedFields).To(HaveExactElements(HaveField("FieldsV1", Not(BeNil())), HaveField("FieldsV1", BeNil())))
 	})
 
-	It("holds equal containers once, and never confuses others with them", func() {
-		cached := func(image string) *corev1.Container {
-			deployment := &appsv1.Deployment{}
-			deployment.Spec.Template.Spec.Containers = []corev1.Container{{Name: "gate", Image: image}}
-			s.slim(deployment)
-			return &deployment.Spec.Template.Spec.Containers[0]
-		}
-		first := cached("a")
-		Expect(cached("b").Image).To(Equal("b"))
-		Expect(cached("a")).To(BeIdenticalTo(first))
+	It("holds a Deployment as a stub with its controller, and gives all of it back", func() {
+		applyServer("one", "linux: {}, env: [{name: TZ, value: UTC}]")
+		whole := await[appsv1.Deployment]("one-mcp")
+		stub := whole.DeepCopy()
+		slim(stub)
+		slim(stub)
+		Expect(stub.Spec).To(BeZero())
+		Expect(stub.OwnerReferences).To(Equal(whole.OwnerReferences))
+		Expect(stub.Size()).To(BeNumerically("<", whole.Size()/2))
+
+		cached, read := stub.DeepCopy(), *stub
+		Expect(unpack(&read)).To(Succeed())
+		Expect(&read).To(BeComparableTo(whole))
+		Expect(stub).To(Equal(cached))
 	})
 
-	It("holds two servers' lists of fields once, and gives each its own back", func() {
-		var cached []*appsv1.Deployment
-		for _, name := range []string{"one", "two"} {
-			applyServer(name, "linux: {}")
-			whole := await[appsv1.Deployment](name + "-mcp")
-			slim := whole.DeepCopy()
-			s.slim(slim)
-			s.slim(slim)
-			cached = append(cached, slim)
+	It("indexes an object under its namespace alone", func() {
+		applyServer("one", "linux: {}")
+		await[corev1.Service]("one-mcp")
+		services, err := cache.New(operatorConfig, CacheOptions(namespace))
+		Expect(err).NotTo(HaveOccurred())
+		byName := func(o client.Object) []string { return []string{o.GetName()} }
+		Expect(services.IndexField(ctx, &corev1.Service{}, "name", byName)).To(Succeed())
+		running, stop := context.WithCancel(ctx)
+		DeferCleanup(stop)
+		go func() { _ = services.Start(running) }() // The lists below fail if this does.
 
-			restored := slim.DeepCopy()
-			restoreOwner(restored)
-			Expect(restored).To(Equal(whole))
+		found := func(in string) ([]corev1.Service, error) {
+			var list corev1.ServiceList
+			err := services.List(ctx, &list, client.InNamespace(in), client.MatchingFields{"name": "one-mcp"})
+			return list.Items, err
 		}
-		Expect(cached[0].ManagedFields[0].FieldsV1).To(BeIdenticalTo(cached[1].ManagedFields[0].FieldsV1))
+		Eventually(found).WithArguments(namespace).Should(HaveLen(1))
+		Expect(found(metav1.NamespaceAll)).To(BeEmpty())
 	})
 
 	It("slims each page of a long list before it asks for the next", func() {
@@ -95,7 +101,7 @@ var _ = Describe("The cache", func() {
 			}})).To(Succeed())
 		}
 		var pages []*metav1.PartialObjectMetadataList
-		source := s.inPages(&toolscache.ListWatch{ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+		source := inPages(&toolscache.ListWatch{ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 			for _, earlier := range pages {
 				Expect(earlier.Items).To(HaveEach(HaveField("Labels", BeEmpty())))
 			}

@@ -57,8 +57,7 @@ func profileInterests(o client.Object) []string {
 			interests = append(interests, groupKey(v1alpha1.ServerLabel, v1alpha1.ServerID(v1alpha1.Dedicated(profile.Name, name))))
 		}
 	}
-	// Status has the farms of the file in force, which a faulty spec does not replace.
-	if len(render.FarmsOf(profile))+len(profile.Status.Farms) > 0 {
+	if hasFarms(profile) {
 		interests = append(interests, brokerInterest)
 	}
 	if profile.Spec.Network == nil {
@@ -175,7 +174,8 @@ func (w watches) profiles() error {
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, pod client.Object) []ctrl.Request {
 			return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace(), Name: pod.GetLabels()[v1alpha1.ProfileLabel]}}}
 		}), builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		Watches(&corev1.Secret{}, w.backlog.behind(byOwningServer)).
+		Watches(&corev1.Secret{}, w.backlog.behind(byOwningServer),
+			builder.WithPredicates(predicate.Funcs{UpdateFunc: mayChangeProfiles})).
 		Watches(&corev1.Service{}, w.backlog.behind(byOwningServer)).
 		Complete(ctrlreconcile.Func(func(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 			return reconcile(ctx, c, request, (*pass).convergeProfile)
