@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,7 +56,7 @@ type cluster struct {
 	ctx      context.Context
 	raw      rest.Interface
 	dir      string
-	auditEnd int
+	auditEnd int64
 }
 
 func startCluster(b *testing.B) *cluster {
@@ -66,6 +67,7 @@ func startCluster(b *testing.B) *cluster {
 	env.ControlPlane.GetAPIServer().Configure().
 		Set("service-cluster-ip-range", "10.96.0.0/16").
 		Set("audit-policy-file", c.file("policy")).
+		Set("audit-log-maxsize", "10000"). // In megabytes. A rotation would lose newWrites its place.
 		Set("audit-log-path", c.file("audit"))
 	config := must(env.Start())
 	b.Cleanup(func() { Expect(env.Stop()).To(Succeed()) })
@@ -115,14 +117,17 @@ func each(n int, do func(i int) error) {
 
 // newWrites returns what the API server has logged of the operator since the last call.
 func (c *cluster) newWrites() (writes []string) {
-	logged := must(os.ReadFile(c.file("audit")))
+	audit := must(os.Open(c.file("audit")))
+	defer audit.Close()
+	must(audit.Seek(c.auditEnd, io.SeekStart))
+	logged := must(io.ReadAll(audit))
 	end := bytes.LastIndexByte(logged, '\n') + 1
-	for line := range bytes.Lines(logged[c.auditEnd:end]) {
+	for line := range bytes.Lines(logged[:end]) {
 		var event struct{ Verb, RequestURI string }
 		Expect(json.Unmarshal(line, &event)).To(Succeed())
 		writes = append(writes, event.Verb+" "+event.RequestURI)
 	}
-	c.auditEnd = end
+	c.auditEnd += int64(end)
 	return writes
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -90,6 +91,11 @@ func (o *operator) metric(name string) (float64, error) {
 	}
 	return sample(metrics, name)
 }
+
+// busyQueues returns the metrics of the controllers that have work waiting.
+func (o *operator) busyQueues() []string { return busyQueue.FindAllString(must(o.scrape()), -1) }
+
+var busyQueue = regexp.MustCompile(`(?m)^workqueue_depth\{.*\} [1-9].*`)
 
 func (o *operator) cpu() time.Duration { return cpuIn(must(o.scrape())) }
 

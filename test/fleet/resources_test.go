@@ -1,19 +1,14 @@
 package fleet
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync"
-	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -23,39 +18,70 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/saucer-mcp/saucer/api/v1alpha1"
-	"github.com/saucer-mcp/saucer/controllers/render"
 )
 
-const serversPerProfile = 5
-
-// fleet is Linux servers, and a profile for every five of them, in a namespace of their own.
+// fleet is varied servers, and a profile for every five of them, all in one namespace of their own.
 type fleet struct {
 	*cluster
-	servers int
+	servers []server
 	in      client.InNamespace
 }
 
-func newFleet(c *cluster, servers int) fleet {
-	f := fleet{c, servers, client.InNamespace(fmt.Sprint("fleet-", servers))}
+// newFleet creates the namespace, and the users' Secrets in it.
+func newFleet(c *cluster, size int) fleet {
+	f := fleet{cluster: c, in: client.InNamespace(fmt.Sprint("fleet-", size))}
+	for i := range size {
+		f.servers = append(f.servers, server(i))
+	}
 	c.addNamespace(string(f.in))
+	each(size, func(i int) error {
+		if !server(i).readsSecret() {
+			return nil
+		}
+		return c.Create(c.ctx, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: string(f.in), Name: server(i).name()},
+			StringData: map[string]string{"token": fmt.Sprintf("%040d", i)},
+		})
+	})
 	return f
 }
 
+func (f fleet) profiles() int { return len(f.servers) / serversPerProfile }
+
 // declare creates each profile before its servers, which is the order that costs most.
 func (f fleet) declare() {
-	each(f.servers/serversPerProfile, func(p int) error {
-		var agents, servers []string
-		for i := range serversPerProfile {
-			name := fmt.Sprint("server-", p*serversPerProfile+i)
-			servers = append(servers, name)
-			agents = append(agents, fmt.Sprintf(`{name: %[1]s, roots: [{name: default, action: [{name: BashExecutor, serverRef: {name: %[1]s}}]}]}`, name))
-		}
-		err := f.create(v1alpha1.ComputerProfileKind, fmt.Sprint("profile-", p), "{agents: ["+strings.Join(agents, ", ")+"]}")
-		for _, name := range servers {
-			err = errors.Join(err, f.create(v1alpha1.MCPServerKind, name, "{linux: {}}"))
+	each(f.profiles(), func(p int) error {
+		servers := f.servers[p*serversPerProfile:][:serversPerProfile]
+		err := f.create(v1alpha1.ComputerProfileKind, fmt.Sprint("profile-", p), profileSpec(servers, p%4 == 0))
+		for _, s := range servers {
+			err = errors.Join(err, f.create(v1alpha1.MCPServerKind, s.name(), s.spec()))
 		}
 		return err
 	})
+}
+
+// census is how many objects a fleet has before any pod runs, and how many pods its pools then get.
+type census struct{ policies, workloads, secrets, warm int }
+
+func (f fleet) census() census {
+	// The broker has one of each, and the namespace's authority is a Secret.
+	n := census{policies: 1, workloads: 1, secrets: 2 + f.profiles()}
+	for _, s := range f.servers {
+		if s.readsSecret() {
+			n.secrets++
+		}
+		v := s.variety()
+		if v.remote {
+			continue
+		}
+		n.policies++
+		n.secrets += 2 + v.keys
+		n.warm += v.warm
+		if !v.pooled {
+			n.workloads++
+		}
+	}
+	return n
 }
 
 func (f fleet) create(kind, name, spec string) error {
@@ -69,15 +95,15 @@ func (f fleet) create(kind, name, spec string) error {
 
 // missingObjects asks for one item of each kind and the count of the rest, which costs the API
 // server little. It stops at the first kind that is short.
-func (f fleet) missingObjects() int {
+func (f fleet) missingObjects(n census) int {
 	for _, kind := range []struct {
 		list client.ObjectList
 		want int
 	}{
-		{&networkingv1.NetworkPolicyList{}, f.servers},
-		{&appsv1.DeploymentList{}, f.servers},
-		{&corev1.ServiceList{}, f.servers},
-		{&corev1.SecretList{}, 2*f.servers + f.servers/serversPerProfile + 1}, // And the namespace's authority.
+		{&appsv1.DeploymentList{}, n.workloads},
+		{&networkingv1.NetworkPolicyList{}, n.policies},
+		{&corev1.ServiceList{}, n.workloads},
+		{&corev1.SecretList{}, n.secrets},
 	} {
 		Expect(f.List(f.ctx, kind.list, f.in, client.Limit(1))).To(Succeed())
 		have := meta.LenList(kind.list)
@@ -92,16 +118,11 @@ func (f fleet) missingObjects() int {
 }
 
 // runPods does for each Deployment what its controller and a kubelet would.
-func (f fleet) runPods(ip string) {
+func (f fleet) runPods(g *gate) {
 	var secrets corev1.SecretList
 	Expect(f.List(f.ctx, &secrets, f.in)).To(Succeed())
-	for _, secret := range secrets.Items {
-		if certified := render.CertifiedIn(&secret); certified.Trusted != "" {
-			pair := must(tls.X509KeyPair(certified.Certificate, certified.Key))
-			for _, name := range pair.Leaf.DNSNames {
-				certificates.Store(name, &pair)
-			}
-		}
+	for i := range secrets.Items {
+		g.mount(&secrets.Items[i])
 	}
 	var deployments appsv1.DeploymentList
 	Expect(f.List(f.ctx, &deployments, f.in)).To(Succeed())
@@ -112,7 +133,7 @@ func (f fleet) runPods(ip string) {
 		if err := f.Create(f.ctx, pod); err != nil {
 			return err
 		}
-		pod.Status = running(pod.Spec, ip)
+		pod.Status = running(pod.Spec)
 		deployment.Status = appsv1.DeploymentStatus{
 			ObservedGeneration: deployment.Generation, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1, AvailableReplicas: 1,
 			Conditions: []appsv1.DeploymentCondition{
@@ -124,9 +145,24 @@ func (f fleet) runPods(ip string) {
 	})
 }
 
-func running(pod corev1.PodSpec, ip string) corev1.PodStatus {
+// runPoolPods waits for the pods that the operator creates once the broker answers, and starts them.
+func (f fleet) runPoolPods(want int) {
+	var pods corev1.PodList
+	Eventually(func() (int, error) {
+		err := f.List(f.ctx, &pods, f.in, client.HasLabels{v1alpha1.RevisionLabel})
+		return len(pods.Items), err
+	}).WithPolling(2 * time.Second).Should(Equal(want))
+	each(want, func(i int) error {
+		pod := &pods.Items[i]
+		patch := client.MergeFrom(pod.DeepCopy())
+		pod.Status = running(pod.Spec)
+		return f.Status().Patch(f.ctx, pod, patch)
+	})
+}
+
+func running(pod corev1.PodSpec) corev1.PodStatus {
 	now, digest := metav1.Now(), strings.Repeat("0", 64)
-	status := corev1.PodStatus{Phase: corev1.PodRunning, PodIP: ip, StartTime: &now, QOSClass: corev1.PodQOSBurstable}
+	status := corev1.PodStatus{Phase: corev1.PodRunning, PodIP: gateIP, StartTime: &now, QOSClass: corev1.PodQOSBurstable}
 	for _, condition := range []corev1.PodConditionType{
 		corev1.PodScheduled, corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady,
 	} {
@@ -146,51 +182,33 @@ func running(pod corev1.PodSpec, ip string) corev1.PodStatus {
 		return all
 	}
 	status.InitContainerStatuses, status.ContainerStatuses = statuses(pod.InitContainers), statuses(pod.Containers)
-	status.InitContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}}
+	for i, c := range pod.InitContainers {
+		if c.RestartPolicy == nil {
+			status.InitContainerStatuses[i].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed"}}
+		}
+	}
 	return status
 }
 
-// certificates has those of the running pods, by each of their names.
-var certificates sync.Map
-
-// startGate answers for every pod's gate. Its port is given, so it takes a loopback address of its own.
-func startGate(b *testing.B) (ip string) {
-	ip = "127.80.10.1"
-	gate := &httptest.Server{Listener: must(net.Listen("tcp", net.JoinHostPort(ip, "8010"))), Config: &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			_, _ = io.WriteString(w, `{"name": "linux", "version": "1", "protocol": "2025-11-25",
-				"tools": [{"name": "execute_command"}, {"name": "get_system_info", "read_only": true}]}`)
-		}),
-	}}
-	gate.Listener = tls.NewListener(gate.Listener, &tls.Config{
-		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			found, _ := certificates.Load(hello.ServerName)
-			pair, _ := found.(*tls.Certificate) // Without one, the handshake fails.
-			return pair, nil
-		},
-	})
-	gate.Start()
-	b.Cleanup(gate.Close)
-	return ip
-}
-
-func (f fleet) unready() (n int) {
+// unready names a resource that is not ready, and says why. It is empty if there is none.
+func (f fleet) unready() string {
 	var (
 		servers  v1alpha1.MCPServerList
 		profiles v1alpha1.ComputerProfileList
 	)
 	Expect(errors.Join(f.List(f.ctx, &servers, f.in), f.List(f.ctx, &profiles, f.in))).To(Succeed())
-	for _, server := range servers.Items {
-		if server.Status.Server == nil || !meta.IsStatusConditionTrue(server.Status.Conditions, v1alpha1.ConditionReady) {
-			n++
+	for _, s := range servers.Items {
+		unknown := s.Status.Server == nil && s.Spec.Remote == nil
+		if unknown || !meta.IsStatusConditionTrue(s.Status.Conditions, v1alpha1.ConditionReady) {
+			return s.Name + ": " + s.Status.Message
 		}
 	}
 	for _, profile := range profiles.Items {
 		if !meta.IsStatusConditionTrue(profile.Status.Conditions, v1alpha1.ConditionReady) {
-			n++
+			return profile.Name + ": " + profile.Status.Message
 		}
 	}
-	return n
+	return ""
 }
 
 // remove stands in for the garbage collector.
@@ -198,6 +216,7 @@ func (f fleet) remove() {
 	for _, kind := range []client.Object{
 		&v1alpha1.ComputerProfile{}, &v1alpha1.MCPServer{},
 		&appsv1.Deployment{}, &corev1.Pod{}, &corev1.Service{}, &corev1.Secret{}, &networkingv1.NetworkPolicy{},
+		&coordinationv1.Lease{},
 	} {
 		Expect(f.DeleteAllOf(f.ctx, kind, f.in)).To(Succeed())
 	}
