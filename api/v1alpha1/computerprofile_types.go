@@ -30,11 +30,18 @@ type ComputerProfile struct {
 	Status ComputerProfileStatus `json:"status,omitzero"`
 }
 
+// Each limit on the whole of agents, callers or rules takes two rules below: one for a new value, and one for an
+// update, which exempts what an earlier release stored beyond it. In one rule, the API server could not bound the cost.
+// The numbers are bytes of the Secret: 650 for an entry and 48 for a root beside their names, in one file or two.
+
 // ComputerProfileSpec is the content of an mcp.yaml and of its policy, and the routers that serve them.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.router) || !self.agents.exists(a, a.roots.exists(r, has(r.action) && r.action.exists(e, has(e.dedicated) && e.dedicated) || has(r.dataCollection) && r.dataCollection.exists(e, has(e.dedicated) && e.dedicated)))",message="dedicated gives a pod to each of the profile's own routers, and never to a sidecar: add spec.router, or remove dedicated"
+// +kubebuilder:validation:XValidation:rule="oldSelf.hasValue() || self.agents.map(a, a.roots.map(r, 48 + size(r.name) + (has(r.action) ? r.action.map(e, 650 + size(e.name) + (has(e.serverRef) ? size(e.serverRef.name) : 0)).sum() : 0) + (has(r.dataCollection) ? r.dataCollection.map(e, 650 + size(e.name) + (has(e.serverRef) ? size(e.serverRef.name) : 0)).sum() : 0)).sum()).sum() <= (has(self.router) ? 360000 : 720000)",optionalOldSelf=true,message="a profile's files must fit one Secret, which holds about 1000 entries, half as many with spec.router, and fewer with long names: split the profile",fieldPath=".agents"
+// +kubebuilder:validation:XValidation:rule="self.agents.map(a, a.roots.map(r, 48 + size(r.name) + (has(r.action) ? r.action.map(e, 650 + size(e.name) + (has(e.serverRef) ? size(e.serverRef.name) : 0)).sum() : 0) + (has(r.dataCollection) ? r.dataCollection.map(e, 650 + size(e.name) + (has(e.serverRef) ? size(e.serverRef.name) : 0)).sum() : 0)).sum()).sum() <= (has(self.router) ? 360000 : 720000) || oldSelf.agents.map(a, a.roots.map(r, 48 + size(r.name) + (has(r.action) ? r.action.map(e, 650 + size(e.name) + (has(e.serverRef) ? size(e.serverRef.name) : 0)).sum() : 0) + (has(r.dataCollection) ? r.dataCollection.map(e, 650 + size(e.name) + (has(e.serverRef) ? size(e.serverRef.name) : 0)).sum() : 0)).sum()).sum() > (has(oldSelf.router) ? 360000 : 720000)",message="a profile's files must fit one Secret, which holds about 1000 entries, half as many with spec.router, and fewer with long names: split the profile",fieldPath=".agents"
 type ComputerProfileSpec struct {
-	// agents has one item for each agent_name that commands may carry.
+	// agents has one item for each agent_name that commands may carry. Together they have about 1000
+	// entries at most, half as many with router, and fewer with long names.
 	// +required
 	// +listType=map
 	// +listMapKey=name
@@ -48,12 +55,16 @@ type ComputerProfileSpec struct {
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:XValidation:rule="oldSelf.hasValue() || self.map(c, has(c.oidc) ? size(c.oidc.issuer) + size(c.oidc.audience) + (has(c.oidc.groups) ? c.oidc.groups.map(t, size(t) + 16).sum() : 0) + (has(c.oidc.subjects) ? c.oidc.subjects.map(t, size(t) + 16).sum() : 0) + (has(c.oidc.scopes) ? c.oidc.scopes.map(t, size(t) + 16).sum() : 0) : has(c.serviceAccounts) ? c.serviceAccounts.map(a, size(a.__namespace__) + (has(a.name) ? size(a.name) : 0) + 32).sum() : 0).sum() <= 100000",optionalOldSelf=true,message="a profile's files must fit one Secret, so its callers have at most 100000 characters in all: name groups or whole namespaces, or split the profile"
+	// +kubebuilder:validation:XValidation:rule="self.map(c, has(c.oidc) ? size(c.oidc.issuer) + size(c.oidc.audience) + (has(c.oidc.groups) ? c.oidc.groups.map(t, size(t) + 16).sum() : 0) + (has(c.oidc.subjects) ? c.oidc.subjects.map(t, size(t) + 16).sum() : 0) + (has(c.oidc.scopes) ? c.oidc.scopes.map(t, size(t) + 16).sum() : 0) : has(c.serviceAccounts) ? c.serviceAccounts.map(a, size(a.__namespace__) + (has(a.name) ? size(a.name) : 0) + 32).sum() : 0).sum() <= 100000 || oldSelf.map(c, has(c.oidc) ? size(c.oidc.issuer) + size(c.oidc.audience) + (has(c.oidc.groups) ? c.oidc.groups.map(t, size(t) + 16).sum() : 0) + (has(c.oidc.subjects) ? c.oidc.subjects.map(t, size(t) + 16).sum() : 0) + (has(c.oidc.scopes) ? c.oidc.scopes.map(t, size(t) + 16).sum() : 0) : has(c.serviceAccounts) ? c.serviceAccounts.map(a, size(a.__namespace__) + (has(a.name) ? size(a.name) : 0) + 32).sum() : 0).sum() > 100000",message="a profile's files must fit one Secret, so its callers have at most 100000 characters in all: name groups or whole namespaces, or split the profile"
 	Callers []Caller `json:"callers,omitempty"`
 
 	// rules decide each call, at routers and sidecars. The first that matches decides, and no match allows.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:XValidation:rule="oldSelf.hasValue() || self.map(r, size(r.when) + (has(r.message) ? size(r.message) : 0) + (has(r.approvers) ? r.approvers.map(t, size(t) + 16).sum() : 0)).sum() <= 100000",optionalOldSelf=true,message="a profile's files must fit one Secret, so its rules have at most 100000 characters in all: shorten them, or split the profile"
+	// +kubebuilder:validation:XValidation:rule="self.map(r, size(r.when) + (has(r.message) ? size(r.message) : 0) + (has(r.approvers) ? r.approvers.map(t, size(t) + 16).sum() : 0)).sum() <= 100000 || oldSelf.map(r, size(r.when) + (has(r.message) ? size(r.message) : 0) + (has(r.approvers) ? r.approvers.map(t, size(t) + 16).sum() : 0)).sum() > 100000",message="a profile's files must fit one Secret, so its rules have at most 100000 characters in all: shorten them, or split the profile"
 	Rules []Rule `json:"rules,omitempty"`
 
 	// approvalTimeout is how long a call waits for an approver before it is denied. The default is 10m.

@@ -66,8 +66,9 @@ spec:
             description: spec holds the agents and their servers.
             properties:
               agents:
-                description: agents has one item for each agent_name that commands
-                  may carry.
+                description: |-
+                  agents has one item for each agent_name that commands may carry. Together they have about 1000
+                  entries at most, half as many with router, and fewer with long names.
                 items:
                   description: Agent holds the roots of one agent_name.
                   properties:
@@ -812,6 +813,34 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: 'a profile''s files must fit one Secret, so its callers
+                    have at most 100000 characters in all: name groups or whole namespaces,
+                    or split the profile'
+                  optionalOldSelf: true
+                  rule: 'oldSelf.hasValue() || self.map(c, has(c.oidc) ? size(c.oidc.issuer)
+                    + size(c.oidc.audience) + (has(c.oidc.groups) ? c.oidc.groups.map(t,
+                    size(t) + 16).sum() : 0) + (has(c.oidc.subjects) ? c.oidc.subjects.map(t,
+                    size(t) + 16).sum() : 0) + (has(c.oidc.scopes) ? c.oidc.scopes.map(t,
+                    size(t) + 16).sum() : 0) : has(c.serviceAccounts) ? c.serviceAccounts.map(a,
+                    size(a.__namespace__) + (has(a.name) ? size(a.name) : 0) + 32).sum()
+                    : 0).sum() <= 100000'
+                - message: 'a profile''s files must fit one Secret, so its callers
+                    have at most 100000 characters in all: name groups or whole namespaces,
+                    or split the profile'
+                  rule: 'self.map(c, has(c.oidc) ? size(c.oidc.issuer) + size(c.oidc.audience)
+                    + (has(c.oidc.groups) ? c.oidc.groups.map(t, size(t) + 16).sum()
+                    : 0) + (has(c.oidc.subjects) ? c.oidc.subjects.map(t, size(t)
+                    + 16).sum() : 0) + (has(c.oidc.scopes) ? c.oidc.scopes.map(t,
+                    size(t) + 16).sum() : 0) : has(c.serviceAccounts) ? c.serviceAccounts.map(a,
+                    size(a.__namespace__) + (has(a.name) ? size(a.name) : 0) + 32).sum()
+                    : 0).sum() <= 100000 || oldSelf.map(c, has(c.oidc) ? size(c.oidc.issuer)
+                    + size(c.oidc.audience) + (has(c.oidc.groups) ? c.oidc.groups.map(t,
+                    size(t) + 16).sum() : 0) + (has(c.oidc.subjects) ? c.oidc.subjects.map(t,
+                    size(t) + 16).sum() : 0) + (has(c.oidc.scopes) ? c.oidc.scopes.map(t,
+                    size(t) + 16).sum() : 0) : has(c.serviceAccounts) ? c.serviceAccounts.map(a,
+                    size(a.__namespace__) + (has(a.name) ? size(a.name) : 0) + 32).sum()
+                    : 0).sum() > 100000'
               console:
                 description: console says which callers may watch other callers' computers,
                   and take over their screens.
@@ -1304,6 +1333,20 @@ spec:
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: 'a profile''s files must fit one Secret, so its rules have
+                    at most 100000 characters in all: shorten them, or split the profile'
+                  optionalOldSelf: true
+                  rule: 'oldSelf.hasValue() || self.map(r, size(r.when) + (has(r.message)
+                    ? size(r.message) : 0) + (has(r.approvers) ? r.approvers.map(t,
+                    size(t) + 16).sum() : 0)).sum() <= 100000'
+                - message: 'a profile''s files must fit one Secret, so its rules have
+                    at most 100000 characters in all: shorten them, or split the profile'
+                  rule: 'self.map(r, size(r.when) + (has(r.message) ? size(r.message)
+                    : 0) + (has(r.approvers) ? r.approvers.map(t, size(t) + 16).sum()
+                    : 0)).sum() <= 100000 || oldSelf.map(r, size(r.when) + (has(r.message)
+                    ? size(r.message) : 0) + (has(r.approvers) ? r.approvers.map(t,
+                    size(t) + 16).sum() : 0)).sum() > 100000'
             required:
             - agents
             type: object
@@ -1313,6 +1356,31 @@ spec:
               rule: has(self.router) || !self.agents.exists(a, a.roots.exists(r, has(r.action)
                 && r.action.exists(e, has(e.dedicated) && e.dedicated) || has(r.dataCollection)
                 && r.dataCollection.exists(e, has(e.dedicated) && e.dedicated)))
+            - fieldPath: .agents
+              message: 'a profile''s files must fit one Secret, which holds about
+                1000 entries, half as many with spec.router, and fewer with long names:
+                split the profile'
+              optionalOldSelf: true
+              rule: 'oldSelf.hasValue() || self.agents.map(a, a.roots.map(r, 48 +
+                size(r.name) + (has(r.action) ? r.action.map(e, 650 + size(e.name)
+                + (has(e.serverRef) ? size(e.serverRef.name) : 0)).sum() : 0) + (has(r.dataCollection)
+                ? r.dataCollection.map(e, 650 + size(e.name) + (has(e.serverRef) ?
+                size(e.serverRef.name) : 0)).sum() : 0)).sum()).sum() <= (has(self.router)
+                ? 360000 : 720000)'
+            - fieldPath: .agents
+              message: 'a profile''s files must fit one Secret, which holds about
+                1000 entries, half as many with spec.router, and fewer with long names:
+                split the profile'
+              rule: 'self.agents.map(a, a.roots.map(r, 48 + size(r.name) + (has(r.action)
+                ? r.action.map(e, 650 + size(e.name) + (has(e.serverRef) ? size(e.serverRef.name)
+                : 0)).sum() : 0) + (has(r.dataCollection) ? r.dataCollection.map(e,
+                650 + size(e.name) + (has(e.serverRef) ? size(e.serverRef.name) :
+                0)).sum() : 0)).sum()).sum() <= (has(self.router) ? 360000 : 720000)
+                || oldSelf.agents.map(a, a.roots.map(r, 48 + size(r.name) + (has(r.action)
+                ? r.action.map(e, 650 + size(e.name) + (has(e.serverRef) ? size(e.serverRef.name)
+                : 0)).sum() : 0) + (has(r.dataCollection) ? r.dataCollection.map(e,
+                650 + size(e.name) + (has(e.serverRef) ? size(e.serverRef.name) :
+                0)).sum() : 0)).sum()).sum() > (has(oldSelf.router) ? 360000 : 720000)'
           status:
             default:
               observedGeneration: -1
