@@ -79,6 +79,10 @@ test-install: ## Build a release for this machine, and install it outside the ch
 test-e2e: ## Run the end-to-end suite on the local cluster, which stays up (FOCUS=regexp)
 	@test/e2e/run.sh
 
+.PHONY: test-outage
+test-outage: ## Stop the local cluster's API server for a minute under load; the cluster stays up
+	@LABELS=outage PROCS=1 test/e2e/run.sh -v
+
 .PHONY: test-upgrade
 test-upgrade: ## Install the oldest supported commit on the local cluster, and upgrade it while it is in use
 	@test/upgrade/run.sh

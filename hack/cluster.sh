@@ -2,10 +2,11 @@
 # A local Kubernetes cluster: kind where Docker or Podman runs, else one node in namespaces of its
 # own. It has a kubeconfig of its own, so yours is never read or changed.
 #
-#   hack/cluster.sh up              start the cluster, unless it is running
-#   hack/cluster.sh down            stop it and delete its data
-#   hack/cluster.sh load IMAGES.tar import an archive of images
-#   hack/cluster.sh exec CMD...     run CMD with the cluster's network, KUBECONFIG, kubectl and helm
+#   hack/cluster.sh up               start the cluster, unless it is running
+#   hack/cluster.sh down             stop it and delete its data
+#   hack/cluster.sh load IMAGES.tar  import an archive of images
+#   hack/cluster.sh exec CMD...      run CMD with the cluster's network, KUBECONFIG, kubectl and helm
+#   hack/cluster.sh stop-api SECONDS stop its API server, and return when that goes on
 #
 # SAUCER_CLUSTER names the cluster (default: saucer), so that several can run side by side.
 set -euo pipefail
@@ -16,7 +17,8 @@ export SAUCER_CLUSTER=${SAUCER_CLUSTER:-saucer}
 STATE=$CACHE/clusters/$SAUCER_CLUSTER
 export KUBECONFIG=$STATE/kubeconfig KUBECACHEDIR=$STATE/kubectl-cache PATH=$BIN:$PATH
 
-# A driver defines cluster_check, cluster_running, cluster_up, cluster_down, cluster_load and cluster_exec.
+# A driver defines cluster_check, cluster_running, cluster_up, cluster_down, cluster_load, cluster_exec,
+# and cluster_in_node, which runs a command where it sees only the node's processes.
 # A cluster keeps the one that started it, also if an engine comes or goes meanwhile.
 if [[ -s $STATE/driver ]]; then
   DRIVER=$(<"$STATE/driver")
@@ -61,6 +63,14 @@ up() {
   say "the cluster '$SAUCER_CLUSTER' is up after ${SECONDS}s"
 }
 
+# The timer runs in the node and in a session of its own, so the API server goes on even if this script is killed.
+stop_api() {
+  local pid
+  pid=$(cluster_in_node pidof kube-apiserver) || die "the cluster '$SAUCER_CLUSTER' has no API server running"
+  [[ $pid =~ ^[0-9]+$ ]] || die "the cluster '$SAUCER_CLUSTER' has several API servers: $pid"
+  cluster_in_node setsid --wait bash -c "trap 'kill -CONT $pid' EXIT; kill -STOP $pid && sleep $1"
+}
+
 case ${1:-} in
   up) up ;;
   down) down ;;
@@ -74,6 +84,11 @@ case ${1:-} in
     (($# > 1)) || usage
     need_running
     cluster_exec "${@:2}"
+    ;;
+  stop-api)
+    [[ $# == 2 && $2 =~ ^[0-9]+$ ]] || usage
+    need_running
+    stop_api "$2"
     ;;
   *) usage ;;
 esac

@@ -31,3 +31,5 @@ cluster_load() {
 }
 
 cluster_exec() { exec "$@"; }
+
+cluster_in_node() { "$DRIVER" exec "$SAUCER_CLUSTER-control-plane" "$@"; }

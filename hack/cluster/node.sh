@@ -125,3 +125,5 @@ cluster_down() {
 cluster_load() { quietly nsenter -t "$(init_pid)" -n -m -p -- ctr --namespace k8s.io images import - <"$1"; }
 
 cluster_exec() { exec nsenter -t "$(init_pid)" -n -- "$@"; }
+
+cluster_in_node() { nsenter -t "$(init_pid)" -m -p -- "$@"; }

@@ -128,9 +128,11 @@ func release(a agent) {
 	Expect(a.run("shell", "mv "+chaosHold+" $(mktemp -d -p /var/tmp)")).To(printed(""))
 }
 
-// load is callers in the agent's pod, which send numbered actions to the server "shell".
+// load is callers in the agent's pod, which send numbered actions to a Shell.
 type load struct {
 	agent agent
+	// server is the agent's name in the profile that leads to the Shell.
+	server string
 	// dir holds the replies, in the agent's container.
 	dir string
 	// journal lists the executions, in the server's workspace.
@@ -155,7 +157,7 @@ func startKeyedLoad(a agent, agentName, token string, routers []string) load {
 func startCallers(a agent, agentName, post string) load {
 	GinkgoHelper()
 	dir := strings.TrimSpace(a.bash("mktemp -d"))
-	l := load{agent: a, dir: dir, journal: path.Base(dir)}
+	l := load{agent: a, server: agentName, dir: dir, journal: path.Base(dir)}
 	DeferCleanup(func() { l.bash("touch stop") })
 	caller := fmt.Sprintf(chaosCaller, chaosBatch, l.journal, chaosHold, agentName, post)
 	l.bash(fmt.Sprintf("for i in {1..%d}; do { %s; touch $i.done; } &>/dev/null & done", chaosCallers, caller))
@@ -182,7 +184,7 @@ func (l load) finish() chaos.Tally {
 	Eventually(l.bash).WithArguments("touch stop; echo *.done").Should(WithTransform(strings.Fields, HaveLen(chaosCallers)))
 	sent := chaosBatch * len(strings.Fields(l.bash("echo *.batch")))
 
-	journal := l.agent.run("shell", "cat "+l.journal)
+	journal := l.agent.run(l.server, "cat "+l.journal)
 	Expect(journal).To(printed(Not(BeEmpty())))
 	var executions []int
 	for line := range strings.Lines(journal.Result.Stdout) {

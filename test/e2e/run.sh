@@ -2,7 +2,7 @@
 # Runs the end-to-end suite against this work tree. Arguments go to ginkgo.
 #
 #   FOCUS   run only the specs that match this regular expression
-#   LABELS  and this Ginkgo label filter (default: all but the upgrade and the benchmark)
+#   LABELS  and this Ginkgo label filter (default: all but the upgrade, the outage and the benchmark)
 #   PROCS   how many specs run at once (default: 4; they mostly wait for pods)
 set -euo pipefail
 source "$(dirname "$0")/../../hack/lib.sh"
@@ -25,4 +25,4 @@ step "Running the suite"
 go build -o bin/ github.com/onsi/ginkgo/v2/ginkgo ./cmd/kubectl-saucer
 go test -c -tags e2e -o bin/e2e.test ./test/e2e
 hack/cluster.sh exec ginkgo --procs="${PROCS:-4}" ${FOCUS:+"--focus=$FOCUS"} \
-  --label-filter="${LABELS:-!upgrade && !bench}" --fail-on-empty --fail-on-pending --timeout=30m "$@" bin/e2e.test
+  --label-filter="${LABELS:-!upgrade && !outage && !bench}" --fail-on-empty --fail-on-pending --timeout=30m "$@" bin/e2e.test
