@@ -62,7 +62,10 @@ start_daemons() {
     --service-account-issuer https://kubernetes.default.svc.cluster.local \
     --service-account-key-file "$PKI/sa.key" --service-account-signing-key-file "$PKI/sa.key"
   wait_for kube-apiserver kubectl get --raw /readyz
+  # Elsewhere the controller manager loses its election while the API server is away, and gives nodes a new grace
+  # period when it restarts. This one holds no election, so its grace period outlasts `cluster.sh stop-api 60`.
   start kube-controller-manager --kubeconfig "$RUN/controller-manager.conf" --leader-elect=false \
+    --node-monitor-grace-period 5m \
     --secure-port 0 --use-service-account-credentials --root-ca-file "$PKI/ca.crt" \
     --service-account-private-key-file "$PKI/sa.key" --flex-volume-plugin-dir /var/lib/flexvolume
   start kube-scheduler --kubeconfig "$RUN/scheduler.conf" --leader-elect=false --secure-port 0

@@ -27,7 +27,7 @@ const (
 // routedPost sends a caller's batch to a router. It has no key and is not repeated, so nothing hides a failure.
 const routedPost = `curl -sS %s/v1/execute -H "Authorization: Bearer %s" --json "$body" >$b.batch/reply 2>&1`
 
-var _ = Describe("Under load, while the API server is stopped for a minute", Serial, Ordered, Label("outage"), func() {
+var _ = Describe("Under load, with the API server stopped", Serial, Ordered, ContinueOnFailure, Label("outage"), func() {
 	var (
 		ns namespace
 		a  agent
@@ -45,7 +45,7 @@ var _ = Describe("Under load, while the API server is stopped for a minute", Ser
 		a = ns.agent()
 	})
 
-	It("no command fails", func() {
+	It("no command fails in a minute", func() {
 		routers := ns.get("computerprofile/lab", ".status.router.url")
 		audience := ns.get("computerprofile/lab", ".status.audience")
 		account := strings.TrimSpace(ns.must("create", "token", "default", "--audience="+audience))
