@@ -227,6 +227,7 @@ var _ = Describe("A keyed batch", func() {
 				results = append(results, batch.Journal.(*journal).results...)
 			}
 			Expect(results).To(HaveExactElements(gives("done"), failsWith("may have run")))
+			Expect(results[1].Error).NotTo(ContainSubstring("was not sent"))
 		})
 
 		It("starts nothing at a gate that has not heard of it, nor without a gate", func() {

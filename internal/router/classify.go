@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
@@ -29,7 +30,9 @@ func classify(request *Request, to target, reply json.RawMessage, err error) Out
 		}
 		if request.step.doubted() && slices.Contains(unsentReasons, reason) {
 			reason = UnknownOutcome
-			text += "; that holds for this router, but another had the batch before, so it may have run"
+			// A caller takes "was not sent" for leave to send it again.
+			text = strings.ReplaceAll(text, "was not sent", "did not leave this router") +
+				"; another router had the batch before, so it may have run"
 		}
 		return outcome.failed(reason, text)
 	}
