@@ -65,7 +65,8 @@ test-interop: ## Run the router against other people's MCP servers, clients and 
 
 .PHONY: test-chaos
 test-chaos: build ## Send numbered actions through the router while servers fail (ACTIONS=100000 SEED=n)
-	CGO_ENABLED=0 go test -tags chaos ./test/chaos -v -count=1 -timeout=30m $(if $(ACTIONS),-actions=$(ACTIONS)) $(if $(SEED),-seed=$(SEED))
+	CGO_ENABLED=0 go run github.com/onsi/ginkgo/v2/ginkgo --tags=chaos --procs=4 -v --timeout=1h ./test/chaos -- \
+		$(if $(ACTIONS),-actions=$(ACTIONS)) $(if $(SEED),-seed=$(SEED))
 
 .PHONY: fuzz
 fuzz: ## Fuzz each parser (FUZZTIME=10s PACKAGES=./internal/...)

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -45,6 +46,8 @@ type cable struct {
 	silence time.Duration
 	// struck has the actions that have met their fault, since they or their replies may rightly come again.
 	struck sync.Map
+	// armed is the action whose fault meets the next bytes, on a cable that carries TLS and so cannot read them.
+	armed atomic.Pointer[action]
 
 	mu       sync.Mutex
 	listener net.Listener
@@ -125,6 +128,12 @@ func (c *cable) copyUntilFault(to, from net.Conn, isReply bool) {
 
 // findFault returns what is to be done to some bytes, and where. That is -1 if they are to pass.
 func (c *cable) findFault(piece []byte, isReply bool) (d damage, at int) {
+	if a := c.armed.Load(); a != nil && len(piece) > 0 && damages[a.Fault].inReply == isReply {
+		if c.armed.CompareAndSwap(a, nil) {
+			c.journal.about(a.Server).note(a.Fault, 0)
+			return damages[a.Fault], len(piece) / 2
+		}
+	}
 	match := faultyAction.FindSubmatchIndex(piece)
 	if match == nil {
 		return d, -1

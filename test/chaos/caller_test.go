@@ -39,6 +39,8 @@ type call struct {
 	headers []string
 	// first is the first action in it, whose fault may be the caller's to cause.
 	first action
+	// bearer gives the token for each attempt. Without it, that is the router's own.
+	bearer func() string
 }
 
 // reply is the answer to a call.
@@ -58,6 +60,13 @@ func (hesitation) Read([]byte) (int, error) {
 	return 0, io.EOF
 }
 
+func (q call) token() string {
+	if q.bearer == nil {
+		return routerToken
+	}
+	return q.bearer()
+}
+
 func (q call) request(base string) *http.Request {
 	var body io.Reader = strings.NewReader(q.body)
 	if q.first.Fault == stallSending {
@@ -67,7 +76,7 @@ func (q call) request(base string) *http.Request {
 	r, err := http.NewRequest(q.method, base+q.path, body)
 	Expect(err).NotTo(HaveOccurred())
 	r.ContentLength = int64(len(q.body))
-	r.Header.Set("Authorization", "Bearer "+routerToken)
+	r.Header.Set("Authorization", "Bearer "+q.token())
 	r.Header.Set("Content-Type", "application/json")
 	for i := 0; i < len(q.headers); i += 2 {
 		r.Header.Set(q.headers[i], q.headers[i+1])
@@ -88,16 +97,29 @@ func (c *caller) attempt(q call) (reply, error) {
 	return reply{status: response.StatusCode, header: response.Header, body: body}, err
 }
 
-// do checks every reply for credentials, and for what a strict client would refuse.
-func (c *caller) do(q call) reply {
+// persist repeats a call while its router is away, and the guest's until that has its next token.
+func (c *caller) persist(q call) (reply, error) {
+	passing := func(status int) bool {
+		return status == http.StatusServiceUnavailable ||
+			status == http.StatusUnauthorized && strings.HasPrefix(q.token(), guest)
+	}
 	deadline := time.Now().Add(patience)
 	got, err := c.attempt(q)
-	for c.repeats && (err != nil || got.status == http.StatusServiceUnavailable) && time.Now().Before(deadline) {
+	for c.repeats && (err != nil || passing(got.status)) && time.Now().Before(deadline) {
 		time.Sleep(25 * time.Millisecond)
 		got, err = c.attempt(q)
 	}
-	Expect(err).NotTo(HaveOccurred())
+	return got, err
+}
 
+func (c *caller) do(q call) reply {
+	got, err := c.persist(q)
+	Expect(err).NotTo(HaveOccurred())
+	return c.inspect(q, got)
+}
+
+// inspect checks a reply for credentials, and for what a strict client would refuse.
+func (c *caller) inspect(q call, got reply) reply {
 	source := fmt.Sprintf("the reply from %s to %+v", q.path, q.first)
 	switch kind := got.header.Get("Content-Type"); {
 	case got.status >= http.StatusMultipleChoices:

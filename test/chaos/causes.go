@@ -9,20 +9,18 @@ import (
 // must be a success, unless the server or its gate died while it could have had the action in hand.
 // deaths are the times of that, on the clock of Result.Sent.
 func CheckCauses(results []Result, deaths []int64) (found []Violation) {
-	var outages []outageSpan
+	var outages []Span
 	for _, death := range deaths {
-		outages = append(outages, outageSpan{death, recovery(results, death)})
+		outages = append(outages, Span{death, recovery(results, death)})
 	}
 	for _, r := range results {
-		overlaps := func(o outageSpan) bool { return o.from < r.Answered && r.Sent <= o.until }
+		overlaps := func(o Span) bool { return o.From < r.Answered && r.Sent <= o.Until }
 		if r.Status == "failure" && !slices.ContainsFunc(outages, overlaps) {
 			found = append(found, violation(Causeless, r.Action, "failed on %s: %s", r.Server, r.Error))
 		}
 	}
 	return found
 }
-
-type outageSpan struct{ from, until int64 }
 
 // recovery is when every router has had a success with an action that was sent after a death. Until then,
 // one may still make out an action to what has died.

@@ -3,10 +3,10 @@
 package chaos
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,10 +18,13 @@ import (
 
 var (
 	saucer  = flag.String("saucer", "../../bin/saucer", "the binary under test")
-	seed    = flag.Uint64("seed", rand.Uint64N(1e9), "decides the actions and the faults")
-	actions = flag.Int("actions", 100_000, "how many to send")
+	seed    = flag.Uint64("seed", 0, "decides the actions and the faults (default: Ginkgo's)")
+	actions = flag.Int("actions", 100_000, "how many to send, at least, in all parts together")
 	shown   = flag.Int("shown", 5, "how many violations of each kind to print")
 )
+
+// The parts run in processes of their own, which have Ginkgo's seed in common.
+var _ = BeforeSuite(func() { *seed = cmp.Or(*seed, uint64(GinkgoRandomSeed())) })
 
 var _ = It("A router keeps its promises while its servers, connections and callers fail", func() {
 	l := newLab(unruly)
@@ -48,7 +51,6 @@ var _ = It("Behind a gate, only the death of the server or the gate loses a resu
 
 // run sends the plan, and makes the checks of every scenario beside its own.
 func (l *lab) run(check func(byServer map[string][]Result, past history) []Violation) (Tally, history) {
-	Expect(*actions).To(BeNumerically(">=", fewestActions), "with fewer ACTIONS, the faults come too close together")
 	fmt.Printf("\n%s\nSEED=%d ACTIONS=%d\n", CurrentSpecReport().LeafNodeText, *seed, *actions)
 	began := time.Now()
 	l.sendPlan()

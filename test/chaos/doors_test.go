@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// The agent whose servers all computers share, and the one whose servers are reset.
+// The agent whose servers all computers share, and the one whose servers are reset or leased.
 const (
 	sharedAgent = "Agent"
 	holderAgent = "Holder"
@@ -39,9 +39,9 @@ func (r request) batchCall() call {
 		}
 		commands = append(commands, "{"+command+"}")
 	}
-	body := fmt.Sprintf(`{"agent_name":%q,"process_name":%q,"early_exit":%t,"commands":[%s]}`,
-		agentOf(r.computer), r.computer, r.earlyExit, strings.Join(commands, ","))
-	return call{method: http.MethodPost, path: "/v1/execute", body: body, first: r.actions[0]}
+	body := fmt.Sprintf(`{"agent_name":%q,"process_name":%q,"lease":%q,"early_exit":%t,"commands":[%s]}`,
+		agentOf(r.computer), r.computer, r.lease, r.earlyExit, strings.Join(commands, ","))
+	return call{method: http.MethodPost, path: "/v1/execute", body: body, first: r.actions[0], bearer: r.bearer}
 }
 
 // batchResults gives none for a reply that makes no sense, which the check then reports as missing.
@@ -63,26 +63,29 @@ func batchResults(answer reply) (results []Result) {
 	return results
 }
 
-func (c *caller) postMCP(computer string, q call) reply {
-	q.method, q.path = http.MethodPost, "/mcp/"+agentOf(computer)+"?process="+computer
+func (c *caller) postMCP(from request, q call) reply {
+	q.method, q.bearer = http.MethodPost, from.bearer
+	q.path = "/mcp/" + agentOf(from.computer) + "?process=" + from.computer + "&lease=" + from.lease
 	q.headers = append(q.headers, "Accept", "application/json, text/event-stream")
 	return c.do(q)
 }
 
-func (c *caller) openSession(computer string) {
-	opened := c.postMCP(computer, call{body: `{"jsonrpc":"2.0","id":0,"method":"initialize",
+func (r request) session() string { return r.caller + "/" + r.computer }
+
+func (c *caller) openSession(from request) {
+	opened := c.postMCP(from, call{body: `{"jsonrpc":"2.0","id":0,"method":"initialize",
 		"params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"chaos","version":"1"}}}`})
-	c.sessions[computer] = opened.header.Get("Mcp-Session-Id")
-	c.postMCP(computer, call{
+	c.sessions[from.session()] = opened.header.Get("Mcp-Session-Id")
+	c.postMCP(from, call{
 		body:    `{"jsonrpc":"2.0","method":"notifications/initialized"}`,
-		headers: []string{"Mcp-Session-Id", c.sessions[computer]},
+		headers: []string{"Mcp-Session-Id", c.sessions[from.session()]},
 	})
 }
 
 func (c *caller) callTool(r request) (results []Result) {
 	a, meta := r.actions[0], ""
 	q := call{first: a}
-	q.headers = []string{"Mcp-Protocol-Version", "2025-11-25", "Mcp-Session-Id", c.sessions[r.computer]}
+	q.headers = []string{"Mcp-Protocol-Version", "2025-11-25", "Mcp-Session-Id", c.sessions[r.session()]}
 	if r.door == statelessDoor {
 		meta = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
 			`"io.modelcontextprotocol/clientCapabilities":{}}`
@@ -90,7 +93,7 @@ func (c *caller) callTool(r request) (results []Result) {
 	}
 	q.body = fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s%s}}`,
 		a.Number, a.tool(), encode(a), meta)
-	for _, data := range c.postMCP(r.computer, q).messages {
+	for _, data := range c.postMCP(r, q).messages {
 		var m struct {
 			ID     int
 			Method string

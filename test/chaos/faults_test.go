@@ -63,4 +63,12 @@ const (
 	stopRouter fault = "terminate-the-router"
 	editLimit  fault = "edit-a-limit"
 	rotate     fault = "rotate-the-credentials"
+	killBroker fault = "kill-the-broker"
+)
+
+// What is done to the policy, just before an action is sent.
+const (
+	closeAndOpen fault = "deny-more-for-a-while"
+	replaceToken fault = "replace-a-caller's-token"
+	removeCaller fault = "remove-a-caller"
 )

@@ -41,14 +41,14 @@ func (l *lab) writeToken(server string) {
 func (l *lab) writeFile() {
 	entries := map[bool]string{}
 	for _, s := range l.subjects {
-		entries[s.reset] += fmt.Sprintf("      - {%s}\n", l.entry(s))
+		entries[s.held()] += fmt.Sprintf("      - {%s}\n", l.entry(s))
 	}
 	l.version++
 	agents := []string{fmt.Sprintf("Version%d: {default: {}}\n", l.version)}
-	for _, reset := range []bool{false, true} {
-		if entries[reset] != "" {
-			agent := map[bool]string{false: sharedAgent, true: holderAgent}[reset]
-			agents = append(agents, agent+":\n  default:\n    action:\n"+entries[reset])
+	for _, held := range []bool{false, true} {
+		if entries[held] != "" {
+			agent := map[bool]string{false: sharedAgent, true: holderAgent}[held]
+			agents = append(agents, agent+":\n  default:\n    action:\n"+entries[held])
 		}
 	}
 	replaceFile(l.configFile(), strings.Join(agents, ""))
@@ -62,6 +62,8 @@ func (l *lab) entry(s subject) string {
 	}
 	key := credential("key", s.name, l.rotations[s.name])
 	switch {
+	case s.secure:
+		return strings.Join(append(keys, l.secureKeys(s)), ", ")
 	case s.transport == stdio && !s.gated:
 		return strings.Join(append(keys,
 			fmt.Sprintf("type: stdio, command: %q, start_args: [%q, %s, %q]", l.self, asRecorder, s.name, l.dir),

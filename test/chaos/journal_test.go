@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"os"
@@ -22,6 +23,7 @@ type journal struct {
 const (
 	executed = "executed"
 	aimedAt  = "aimed-at"
+	saidYes  = "said-yes"
 )
 
 func openJournal(dir string) journal {
@@ -53,6 +55,8 @@ func (j journal) now() int64 {
 type history struct {
 	executions []int
 	ranOn      map[int][]string
+	// ranAt and approvedAt have the times of each action's first execution, and of the first yes to it.
+	ranAt, approvedAt map[int]int64
 	// struck names a server once for each time that a fault happened to it.
 	struck map[fault][]string
 	// deaths has the times at which each server or its gate was killed.
@@ -61,7 +65,10 @@ type history struct {
 
 func (j journal) read() (history, error) {
 	text, err := os.ReadFile(j.file.Name())
-	h := history{ranOn: map[int][]string{}, struck: map[fault][]string{}, deaths: map[string][]int64{}}
+	h := history{
+		ranOn: map[int][]string{}, ranAt: map[int]int64{}, approvedAt: map[int]int64{},
+		struck: map[fault][]string{}, deaths: map[string][]int64{},
+	}
 	var at int64
 	for line := range strings.Lines(string(text)) {
 		if !strings.HasSuffix(line, "\n") {
@@ -77,10 +84,15 @@ func (j journal) read() (history, error) {
 			h.deaths[server] = append(h.deaths[server], at)
 		}
 		at += int64(len(line))
-		if event == executed {
+		switch event {
+		case executed:
+			h.ranAt[number] = cmp.Or(h.ranAt[number], at)
 			h.executions = append(h.executions, number)
 			h.ranOn[number] = append(h.ranOn[number], server)
-		} else if event != aimedAt {
+		case saidYes:
+			h.approvedAt[number] = cmp.Or(h.approvedAt[number], at)
+		case aimedAt:
+		default:
 			h.struck[event] = append(h.struck[event], server)
 		}
 	}

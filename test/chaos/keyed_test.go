@@ -12,7 +12,12 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 )
 
-func (r request) key() string { return fmt.Sprint("batch-", r.actions[0].Number) }
+func (r request) key() string {
+	if r.caller != "" {
+		return fmt.Sprint("turn-", r.turn)
+	}
+	return fmt.Sprint("batch-", r.actions[0].Number)
+}
 
 func (r request) keyedCall(headers ...string) call {
 	q := r.batchCall()
@@ -32,7 +37,7 @@ func (c *caller) submit(r request) reply { return c.do(r.keyedCall("Prefer", "re
 func (c *caller) poll(r request) []Result {
 	location := c.submit(r).header.Get("Location")
 	for deadline := time.Now().Add(patience); location != "" && time.Now().Before(deadline); {
-		got := c.do(call{method: http.MethodGet, path: location + "?wait=1s"})
+		got := c.do(call{method: http.MethodGet, path: location + "?wait=1s", bearer: r.bearer})
 		var batch struct{ State string }
 		if len(got.messages) == 0 || json.Unmarshal(got.messages[0], &batch) != nil || batch.State != "running" {
 			return batchResults(got)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -28,6 +29,8 @@ type lab struct {
 	dir, self string
 	journal   journal
 	hosts     map[string]*host
+	devices   []*host
+	policy    policyFile
 	running   sync.WaitGroup
 	// stop returns when every process has ended, so that nothing can run later.
 	stop func()
@@ -61,6 +64,10 @@ func newLab(sc scenario) *lab {
 	l.stop = func() { cancel(); l.running.Wait() }
 	DeferCleanup(l.stop)
 
+	if sc.ruled {
+		l.issueCertificate()
+		l.writePolicy()
+	}
 	for _, s := range sc.subjects {
 		l.writeToken(s.name)
 		if s.transport != stdio || s.gated {
@@ -83,8 +90,15 @@ func (l *lab) newCable(faults []fault) *cable {
 	return &cable{journal: l.journal, faults: faults, silence: l.silence}
 }
 
+func (l *lab) recorder(ctx context.Context, s subject) launcher {
+	return func(string) *process { return start(ctx, l.inspector(s.name), l.self, asRecorder, s.name, l.dir) }
+}
+
 func (l *lab) startServer(ctx context.Context, s subject) *host {
-	recorder := func(string) *process { return start(ctx, l.inspector(s.name), l.self, asRecorder, s.name, l.dir) }
+	if s.leased {
+		return l.startFarm(ctx, s)
+	}
+	recorder := l.recorder(ctx, s)
 	if !s.gated {
 		return startHost(ctx, &l.running, l.newCable(ofCables), recorder)
 	}
@@ -97,13 +111,23 @@ func (l *lab) startServer(ctx context.Context, s subject) *host {
 			upstream = []string{server + "/sse", "--transport=sse"}
 		}
 	}
+	return l.startGate(ctx, s, upstream...)
+}
+
+func (l *lab) startGate(ctx context.Context, s subject, flags ...string) *host {
+	if s.secure {
+		flags = slices.Concat(l.tlsFlags(), []string{"--router-proof-file=" + tokenFile(l.dir, "proof")}, flags)
+	}
 	return startHost(ctx, &l.running, l.newCable(ofCables), func(address string) *process {
 		gate := []string{"gate", "--listen=" + address, "--token-file=" + tokenFile(l.dir, s.name), "--drain-delay=0"}
-		return start(ctx, l.inspector(s.name), *saucer, append(gate, upstream...)...)
+		return start(ctx, l.inspector(s.name), *saucer, append(gate, flags...)...)
 	})
 }
 
 func (l *lab) launchRouter(ctx context.Context, name string, flags ...string) *process {
+	if l.ruled {
+		flags = append(flags, "--policy="+l.policyPath())
+	}
 	return start(ctx, l.inspector("the "+name), *saucer, append([]string{
 		"router", "--config=" + l.configFile(), "--listen=" + anyPort, "--token-file=" + tokenFile(l.dir, "router"),
 		"--state-dir=" + filepath.Join(l.dir, stateDir, name), "--log-level=debug",
@@ -128,10 +152,15 @@ func (l *lab) startRouter(ctx context.Context) {
 		Expect(router.ProcessState.ExitCode()).To(BeZero(), router.printed)
 	})
 	l.caller = newCaller(router.address, l.see)
-	l.openSession("")
-	for _, h := range holders {
-		if h.door == sessionDoor && !l.replicated {
-			l.openSession(h.computer)
+	l.openSession(request{})
+	if l.ruled {
+		for _, name := range []string{alice, bob} {
+			l.openSession(request{caller: name, bearer: l.bearer(name)})
+		}
+	}
+	for _, h := range l.holders {
+		if h.door == sessionDoor {
+			l.openSession(h)
 		}
 	}
 }

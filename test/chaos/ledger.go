@@ -18,6 +18,8 @@ type Result struct {
 	Echo int
 	// Computer sent the action, and meant it for Server.
 	Computer, Server string
+	// Caller is its sender's name in a policy, and Ruling what that policy was to make of it.
+	Caller, Ruling string
 	// Counter names the state in which the server counted a success, as its call number Count.
 	Counter string
 	Count   int

@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -16,16 +17,25 @@ import (
 // cause brings about an action's fault, where that comes from outside.
 func (l *lab) cause(a action) {
 	notes := l.journal.about(a.Server)
-	struck := false
+	target, struck := l.hosts[a.Server], false
+	if a.Server == farm && a.Fault != killBroker {
+		target = l.devices[a.Number%len(l.devices)]
+	}
+	if slices.Contains(ofCables, a.Fault) && subjectNamed(a.Server).secure {
+		target.armed.Store(&a)
+	}
 	switch a.Fault {
 	case editLimit, rotate:
 		l.edit(a)
 		struck = true
+	case closeAndOpen, replaceToken, removeCaller:
+		l.editPolicy(a.Fault)
+		struck = true
 	case kill:
 		notes.note(aimedAt, a.Number)
-		struck = l.hosts[a.Server].strike(a.Fault)
-	case cutAll, terminate, outage:
-		struck = l.hosts[a.Server].strike(a.Fault)
+		struck = target.strike(a.Fault)
+	case cutAll, terminate, outage, killBroker:
+		struck = target.strike(a.Fault)
 	case dropAll, killRouter, stopRouter:
 		struck = l.replica.strike(a.Fault)
 	}
@@ -36,8 +46,15 @@ func (l *lab) cause(a action) {
 
 // ask returns a request's results, with those of a second replica, and the one router that has had it.
 func (l *lab) ask(r request) (results, repeats []Result, router string) {
+	if r.actions[0].Ruling == withOldToken {
+		results, router = l.askRevoked(r)
+		return results, nil, router
+	}
 	switch r.door {
 	case batchDoor:
+		if r.caller == guest {
+			return l.askOnce(r, r.batchCall()), nil, l.url
+		}
 		return batchResults(l.do(r.batchCall())), nil, l.url
 	case waitingDoor:
 		return l.keyed.await(r), nil, l.keyed.url
@@ -58,17 +75,29 @@ func (l *lab) ask(r request) (results, repeats []Result, router string) {
 func (l *lab) send(r request) []Result {
 	first := r.actions[0]
 	l.cause(first)
+	r.bearer = l.bearer(r.caller)
 	sent := l.journal.now()
 	results, repeats, router := l.ask(r)
 	answered := l.journal.now()
+	computer := r.computer
+	if r.lease != "" {
+		computer = fmt.Sprintf("%s in its lease %d", r.computer, r.tenure)
+	}
 	for _, list := range [][]Result{results, repeats} {
 		for i := range min(len(list), len(r.actions)) {
-			list[i].Computer, list[i].Server, list[i].Router = r.computer, r.actions[i].Server, router
+			list[i].Computer, list[i].Server, list[i].Router = computer, r.actions[i].Server, router
+			list[i].Caller, list[i].Ruling = r.caller, string(r.actions[i].Ruling)
 			list[i].Sent, list[i].Answered = sent, answered
 		}
 	}
 	if len(results) > 0 && results[0].Status == "success" && slices.Contains(ofCallers, first.Fault) {
 		l.journal.about(first.Server).note(first.Fault, first.Number)
+	}
+	if r.releases {
+		l.release(r)
+	}
+	if r.door >= waitingDoor && r.caller != "" && r.turn%peekEvery == 0 {
+		l.peek(r)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -97,7 +126,7 @@ func (l *lab) sendPlan() {
 		}
 	}
 	serve("", callers)
-	for _, h := range holders {
+	for _, h := range l.holders {
 		serve(h.computer, 1)
 	}
 	for r := range l.plan(*seed, l.planned()) {
@@ -116,7 +145,7 @@ func (l *lab) sendPlan() {
 func (l *lab) sendExtra(from request, a action) bool {
 	l.extra++
 	a.Number = l.planned() + l.extra
-	from.actions = []action{a}
+	from.actions, from.tenure = []action{a}, a.Number
 	results := l.send(from)
 	return len(results) == 1 && results[0].Status == "success"
 }

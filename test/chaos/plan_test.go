@@ -5,6 +5,7 @@ package chaos
 import (
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -30,11 +31,11 @@ func (d door) reaches(s subject) bool { return s.gated || d != bothReplicas }
 const (
 	callers      = 24
 	longestBatch = 12
-	// outageEvery is the most actions between two outages, and answerEvery those between two odd answers.
+	// outageEvery is the actions between two outages, and answerEvery those between two odd answers.
 	outageEvery = 250
 	answerEvery = 20
-	// fewestActions leaves most actions unharmed, although each outage is dealt.
-	fewestActions = 12_000
+	// mostOutages spaces those of a long run further, since each holds callers up for seconds.
+	mostOutages = 500
 
 	connectTimeout = time.Second
 	callTimeout    = 1500 * time.Millisecond
@@ -60,6 +61,9 @@ type action struct {
 	Fault  fault  `json:"fault,omitempty"`
 	// Status is the HTTP status for a fault that needs one.
 	Status int `json:"status,omitempty"`
+	// Caller sends it, and Ruling is what the rules look at.
+	Caller string `json:"caller,omitempty"`
+	Ruling ruling `json:"ruling,omitempty"`
 }
 
 // request is one action for the MCP door, or a batch.
@@ -68,6 +72,15 @@ type request struct {
 	door      door
 	earlyExit bool
 	actions   []action
+
+	// caller is a name in the policy, turn counts its requests, and bearer gives its token.
+	caller string
+	turn   int
+	bearer func() string
+	// tenure counts the leases that have had this name. releases ends the lease after the request.
+	lease    string
+	tenure   int
+	releases bool
 }
 
 // plan depends on nothing but the scenario and its arguments.
@@ -75,9 +88,10 @@ func (sc scenario) plan(seed uint64, actions int) iter.Seq[request] {
 	return func(yield func(request) bool) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		outages := sc.newDeck(func(s subject) []fault { return s.outages })
-		outages.every = min(outageEvery, actions/(len(outages.cards)+1))
+		outages.every = max(min(outageEvery, actions/(len(outages.cards)+1)), actions/mostOutages)
 		answers := sc.newDeck(func(s subject) []fault { return s.answers })
-		answers.every = answerEvery
+		answers.every = max(answerEvery, actions/sc.mostAnswers)
+		roles := casting{random: random, holders: slices.Clone(sc.holders), turns: map[string]int{}}
 		for sent := 0; sent < actions; {
 			// The first action of a batch is never skipped, so it is the one to carry a fault.
 			first := action{Server: pick(random, sc.subjects).name}
@@ -87,7 +101,10 @@ func (sc scenario) plan(seed uint64, actions int) iter.Seq[request] {
 				first = answers.deal(random)
 				first.Status = drawStatus(random)
 			}
-			r := sc.drawRequest(random, first, actions-sent)
+			r := sc.drawRequest(random, first, roles.holders, actions-sent)
+			if sc.ruled {
+				roles.cast(&r)
+			}
 			for i := range r.actions {
 				sent++
 				r.actions[i].Number = sent
@@ -99,13 +116,13 @@ func (sc scenario) plan(seed uint64, actions int) iter.Seq[request] {
 	}
 }
 
-func (sc scenario) drawRequest(random *rand.Rand, first action, most int) request {
+func (sc scenario) drawRequest(random *rand.Rand, first action, holders []request, most int) request {
 	if first.Server == secondTwin {
 		// Only a batch can name a namespace.
 		return request{door: batchDoor, actions: []action{first}}
 	}
-	r, reset := request{door: pick(random, sc.doorsFor(first))}, subjectNamed(first.Server).reset
-	if reset {
+	r, held := request{door: pick(random, sc.doorsFor(first))}, subjectNamed(first.Server).held()
+	if held {
 		r = pick(random, holders)
 	}
 	// What one replica skips, the other may run.
@@ -113,7 +130,7 @@ func (sc scenario) drawRequest(random *rand.Rand, first action, most int) reques
 	r.actions = []action{first}
 	for size := min(1+random.IntN(longestBatch), most); r.door.takesBatches() && len(r.actions) < size; {
 		s := pick(random, sc.subjects)
-		if s.reset == reset && s.name != secondTwin && r.door.reaches(s) {
+		if s.held() == held && s.name != secondTwin && r.door.reaches(s) {
 			r.actions = append(r.actions, action{Server: s.name})
 		}
 	}

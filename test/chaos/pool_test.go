@@ -21,8 +21,9 @@ import (
 )
 
 const (
-	// actionsPerLease turns ACTIONS into leases.
-	actionsPerLease = 10
+	// actionsPerLease turns ACTIONS into leases. With fewer than fewestLeases, some faults may meet nothing.
+	actionsPerLease = 200
+	fewestLeases    = 1200
 	leasesPerFault  = 20
 	// jobsAtOnce is enough to fill the pool at times, with the pods that are on their way out.
 	jobsAtOnce = 32
@@ -31,8 +32,7 @@ const (
 )
 
 var _ = It("Pools keep their promises while each of their parts is killed", func(ctx context.Context) {
-	Expect(*actions).To(BeNumerically(">=", fewestActions), "with fewer ACTIONS, some faults may meet nothing")
-	wanted := int64(*actions / actionsPerLease)
+	wanted := int64(max(fewestLeases, *actions/actionsPerLease))
 	fmt.Printf("\n%s\nSEED=%d ACTIONS=%d\n", CurrentSpecReport().LeafNodeText, *seed, *actions)
 	DeferCleanup(slog.SetDefault, slog.Default())
 	slog.SetDefault(slog.New(slog.DiscardHandler))

@@ -57,6 +57,9 @@ func serveHTTP(r *recorder, s subject, dir string) {
 	if s.gated {
 		f.tokenFile = ""
 	}
+	if s.leased {
+		f.serveDevice(dir)
+	}
 	fmt.Printf("address=%s\n", httptest.NewServer(f).Listener.Addr())
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }

@@ -44,10 +44,10 @@ func TestMain(m *testing.M) {
 // recorder is a server's one tool. It counts the calls of each session.
 type recorder struct {
 	journal
-	// life tells this process from every other.
-	life string
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// life tells this process from every other, and a device's holders from one another.
+	life   string
 	counts map[string]int
 }
 
@@ -75,7 +75,7 @@ func (r *recorder) act(a action, session string, credentials []string) (json.Raw
 		r.die(a)
 	}
 	r.note(executed, a.Number)
-	result := receipt{action: a, Counter: r.life + session, Count: r.count(session)}
+	result := r.count(a, session)
 	switch a.Fault {
 	case dieAfter:
 		r.die(a)
@@ -107,11 +107,11 @@ func (r *recorder) act(a action, session string, credentials []string) (json.Raw
 	return encode(result), nil
 }
 
-func (r *recorder) count(session string) int {
+func (r *recorder) count(a action, session string) receipt {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.counts[session]++
-	return r.counts[session]
+	return receipt{action: a, Counter: r.life + session, Count: r.counts[session]}
 }
 
 func (r *recorder) die(a action) {

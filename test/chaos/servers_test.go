@@ -19,6 +19,8 @@ type subject struct {
 	name      string
 	transport transport
 	gated     bool
+	// secure is a gate with TLS. A leased server is a farm of devices.
+	secure, leased bool
 	// twin servers have one tool name between them.
 	twin bool
 	// reset gives each computer an instance. A lasting server never loses its counters by itself.
@@ -44,6 +46,7 @@ var (
 	ofCallerCables = []fault{dropBefore, dropAfter, dropMidReply}
 	onTheWay       = slices.Concat(ofCables, ofCallerCables, []fault{dawdle})
 	ofRouters      = []fault{dropAll, killRouter, stopRouter}
+	ofPolicies     = []fault{closeAndOpen, replaceToken, removeCaller}
 	// deadly are the faults that end a server or its gate.
 	deadly = []fault{dieBefore, dieAfter, kill}
 
@@ -113,7 +116,27 @@ var resumableSubjects = func() []subject {
 	return all
 }()
 
-var allSubjects = slices.Concat(unrulySubjects, resumableSubjects)
+var guardedSubjects = []subject{
+	{
+		name: "secure-stateless", transport: statelessHTTP, gated: true, secure: true, answers: onTheWay,
+		outages: slices.Concat(ofRouters, ofPolicies, []fault{cutAll}),
+	},
+	{
+		name: "secure-sessions", transport: sessionHTTP, gated: true, secure: true, answers: onTheWay,
+		outages: slices.Concat(ofPolicies, []fault{cutAll}),
+	},
+	{
+		name: "secure-killed", transport: statelessHTTP, gated: true, secure: true, answers: onTheWay,
+		outages: deadly,
+	},
+	{
+		name: farm, transport: statelessHTTP, gated: true, secure: true, leased: true,
+		answers: []fault{cutBefore, cutMidRequest, cutAfter, cutMidReply},
+		outages: []fault{kill, cutAll, killBroker, silence, dawdle},
+	},
+}
+
+var allSubjects = slices.Concat(unrulySubjects, resumableSubjects, guardedSubjects)
 
 func subjectNamed(name string) subject {
 	return allSubjects[slices.IndexFunc(allSubjects, func(s subject) bool { return s.name == name })]
@@ -127,10 +150,16 @@ func (s subject) prefix() string {
 	return s.name + "_"
 }
 
+// held is true of a server that only holders use.
+func (s subject) held() bool { return s.reset || s.leased }
+
 // computers are those that use the server.
 func (s subject) computers() []request {
-	if s.reset {
+	switch {
+	case s.reset:
 		return holders
+	case s.leased:
+		return []request{{computer: "extra", door: batchDoor, lease: "extra", releases: true}}
 	}
 	return []request{{door: batchDoor}}
 }

@@ -15,6 +15,8 @@ const (
 	SilentLoss   Kind = "a counter that restarted behind a success"
 	NeedlessLoss Kind = "state lost on a server that kept it"
 	SharedState  Kind = "a counter that two computers share"
+	Forbidden    Kind = "an action that ran against the policy"
+	Unapproved   Kind = "an action that ran without an approver's yes"
 	Leak         Kind = "a credential in a reply, a log or a file"
 	InvalidReply Kind = "a reply that is not UTF-8 JSON"
 	Crash        Kind = "a panic"
