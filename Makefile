@@ -64,9 +64,9 @@ test-interop: ## Run the router against other people's MCP servers, clients and 
 	@test/interop/run.sh
 
 .PHONY: test-chaos
-test-chaos: build ## Send numbered actions through the router while servers fail (ACTIONS=100000 SEED=n)
-	CGO_ENABLED=0 go run github.com/onsi/ginkgo/v2/ginkgo --tags=chaos --procs=4 -v --timeout=1h ./test/chaos -- \
-		$(if $(ACTIONS),-actions=$(ACTIONS)) $(if $(SEED),-seed=$(SEED))
+test-chaos: build ## Send numbered actions through the router while servers fail (ACTIONS=100000 SEED=n WITHIN=30m)
+	CGO_ENABLED=0 go run github.com/onsi/ginkgo/v2/ginkgo --tags=chaos --procs=4 -v --timeout=24h ./test/chaos -- \
+		$(if $(ACTIONS),-actions=$(ACTIONS)) $(if $(SEED),-seed=$(SEED)) $(if $(WITHIN),-within=$(WITHIN))
 
 .PHONY: fuzz
 fuzz: ## Fuzz each parser (FUZZTIME=10s PACKAGES=./internal/...)

@@ -20,6 +20,7 @@ var (
 	saucer  = flag.String("saucer", "../../bin/saucer", "the binary under test")
 	seed    = flag.Uint64("seed", 0, "decides the actions and the faults (default: Ginkgo's)")
 	actions = flag.Int("actions", 100_000, "how many to send, at least, in all parts together")
+	within  = flag.Duration("within", 30*time.Minute, "how long a part may send: it then checks what it has, and fails")
 	shown   = flag.Int("shown", 5, "how many violations of each kind to print")
 )
 
@@ -53,7 +54,9 @@ var _ = It("Behind a gate, only the death of the server or the gate loses a resu
 func (l *lab) run(check func(byServer map[string][]Result, past history) []Violation) (Tally, history) {
 	fmt.Printf("\n%s\nSEED=%d ACTIONS=%d\n", CurrentSpecReport().LeafNodeText, *seed, *actions)
 	began := time.Now()
+	before := l.sent
 	l.sendPlan()
+	ofPlan := l.sent - before
 	l.dealMissed()
 	unhealed := l.awaitHealth()
 	l.do(call{method: http.MethodGet, path: "/v1/status"})
@@ -63,7 +66,7 @@ func (l *lab) run(check func(byServer map[string][]Result, past history) []Viola
 
 	past, err := l.journal.read()
 	Expect(err).NotTo(HaveOccurred())
-	sent, byServer := l.planned()+l.extra, map[string][]Result{}
+	sent, byServer := l.sent, map[string][]Result{}
 	for _, r := range slices.Concat(l.results, l.repeats) {
 		byServer[r.Server] = append(byServer[r.Server], r)
 	}
@@ -74,7 +77,7 @@ func (l *lab) run(check func(byServer map[string][]Result, past history) []Viola
 	for _, f := range slices.Sorted(maps.Keys(past.struck)) {
 		fmt.Printf("%6d %s\n", len(past.struck[f]), f)
 	}
-	l.printViolations(tally.Violations)
+	l.printViolations(tally.Violations, before)
 
 	if len(tally.Violations) > 0 {
 		Fail("the router broke the promises that are listed above")
@@ -85,6 +88,7 @@ func (l *lab) run(check func(byServer map[string][]Result, past history) []Viola
 		expectExercised(s, byServer[s.name])
 	}
 	Expect(tally.Succeeded).To(BeNumerically(">", sent*3/4))
+	Expect(ofPlan).To(Equal(l.planned()), "the rest of the plan was not sent within %s", *within)
 	return tally, past
 }
 
@@ -118,9 +122,9 @@ func expectExercised(s subject, results []Result) {
 	}
 }
 
-func (l *lab) printViolations(violations []Violation) {
+func (l *lab) printViolations(violations []Violation, before int) {
 	planned, doors := map[int]action{}, map[int]door{}
-	for r := range l.plan(*seed, l.planned()) {
+	for r := range l.plan(*seed, l.planned(), before) {
 		for _, a := range r.actions {
 			planned[a.Number], doors[a.Number] = a, r.door
 		}

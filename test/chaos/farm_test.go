@@ -23,7 +23,7 @@ import (
 const (
 	// farm is the server whose devices are leased. It has one more than there are holders in a plan.
 	farm        = "farm"
-	farmDevices = 5
+	farmDevices = 9
 	routerProof = "proof-" + Planted
 )
 

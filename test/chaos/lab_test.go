@@ -34,8 +34,8 @@ type lab struct {
 	running   sync.WaitGroup
 	// stop returns when every process has ended, so that nothing can run later.
 	stop func()
-	// extra counts the actions that are not in the plan, and are numbered after it.
-	extra int
+	// sent is the number of the last action. Some before and after the plan are not in it.
+	sent int
 
 	editing sync.Mutex
 	version int
@@ -50,11 +50,20 @@ type lab struct {
 	seen []Violation
 }
 
+// dirInMemory is for routers and gates, whose syncs a disk would make the slowest part of a run. No fault here
+// is a loss of power, so no check depends on them.
+func dirInMemory() string {
+	dir, err := os.MkdirTemp("/dev/shm", "saucer-chaos-")
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(os.RemoveAll, dir)
+	return dir
+}
+
 // newLab starts the router while the first twin is away.
 func newLab(sc scenario) *lab {
 	self, err := os.Executable()
 	Expect(err).NotTo(HaveOccurred())
-	dir := GinkgoT().TempDir()
+	dir := dirInMemory()
 	GinkgoT().Setenv("XDG_STATE_HOME", filepath.Join(dir, stateDir))
 	l := &lab{
 		scenario: sc, dir: dir, self: self, journal: openJournal(dir),

@@ -129,9 +129,14 @@ func (l *lab) sendPlan() {
 	for _, h := range l.holders {
 		serve(h.computer, 1)
 	}
-	for r := range l.plan(*seed, l.planned()) {
+	deadline, before := time.Now().Add(*within), l.sent
+	for r := range l.plan(*seed, l.planned(), before) {
+		if time.Now().After(deadline) {
+			break
+		}
 		select {
 		case queues[r.computer] <- r:
+			l.sent += len(r.actions)
 		case <-stopped.Done():
 		}
 	}
@@ -143,8 +148,8 @@ func (l *lab) sendPlan() {
 
 // sendExtra sends an action that is not in the plan, and reports whether it succeeded.
 func (l *lab) sendExtra(from request, a action) bool {
-	l.extra++
-	a.Number = l.planned() + l.extra
+	l.sent++
+	a.Number = l.sent
 	from.actions, from.tenure = []action{a}, a.Number
 	results := l.send(from)
 	return len(results) == 1 && results[0].Status == "success"

@@ -83,8 +83,8 @@ type request struct {
 	releases bool
 }
 
-// plan depends on nothing but the scenario and its arguments.
-func (sc scenario) plan(seed uint64, actions int) iter.Seq[request] {
+// plan depends on nothing but the scenario and its arguments. Its numbers follow those of the actions before it.
+func (sc scenario) plan(seed uint64, actions, before int) iter.Seq[request] {
 	return func(yield func(request) bool) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		outages := sc.newDeck(func(s subject) []fault { return s.outages })
@@ -107,7 +107,7 @@ func (sc scenario) plan(seed uint64, actions int) iter.Seq[request] {
 			}
 			for i := range r.actions {
 				sent++
-				r.actions[i].Number = sent
+				r.actions[i].Number = before + sent
 			}
 			if !yield(r) {
 				return

@@ -59,12 +59,8 @@ type site struct {
 }
 
 func newSite() *site {
-	// Each gate syncs a file at its start, which a disk would make the slowest part of the run.
-	dir, err := os.MkdirTemp("/dev/shm", "saucer-chaos-")
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(os.RemoveAll, dir)
 	s := &site{
-		dir: dir, luck: rand.New(rand.NewPCG(*seed, 0)),
+		dir: dirInMemory(), luck: rand.New(rand.NewPCG(*seed, 0)),
 		counts: map[string]int{}, failures: map[string]int{}, apis: map[string]*apiServer{},
 	}
 	s.revision.Store(1)

@@ -13,6 +13,8 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
@@ -28,10 +30,13 @@ import (
 const asRecorder = "-chaos.recorder"
 
 func TestMain(m *testing.M) {
+	// The cores are for the programs under test.
+	debug.SetGCPercent(400)
 	if len(os.Args) != 4 || os.Args[1] != asRecorder {
 		m.Run()
 		return
 	}
+	runtime.GOMAXPROCS(1)
 	s, dir := subjectNamed(os.Args[2]), os.Args[3]
 	r := &recorder{journal: openJournal(dir).about(s.name), life: rand.Text(), counts: map[string]int{}}
 	if s.transport == stdio {

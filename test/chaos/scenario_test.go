@@ -29,7 +29,7 @@ type scenario struct {
 
 // unruly has servers that freeze and give odd answers, so that some outcomes cannot be known.
 var unruly = scenario{
-	subjects: unrulySubjects, holders: holders, percent: 30, fewest: 12_000, mostAnswers: 8000,
+	subjects: unrulySubjects, holders: holders, percent: 35, fewest: 12_000, mostAnswers: 6000,
 	doors:       []door{batchDoor, statelessDoor, statelessDoor, sessionDoor, sessionDoor, waitingDoor, pollingDoor},
 	callTimeout: callTimeout, connectTimeout: connectTimeout, silence: pause,
 }
@@ -37,7 +37,7 @@ var unruly = scenario{
 // resumable has servers that answer whatever they run, and no timeout that a run could reach. So only the
 // death of a server or its gate excuses a failure.
 var resumable = scenario{
-	subjects: resumableSubjects, percent: 30, fewest: 6000, mostAnswers: 12_000, replicated: true,
+	subjects: resumableSubjects, percent: 25, fewest: 6000, mostAnswers: 4000, replicated: true,
 	doors: []door{
 		batchDoor, statelessDoor, sessionDoor,
 		waitingDoor, waitingDoor, pollingDoor, pollingDoor, bothReplicas, otherReplica,
@@ -47,13 +47,17 @@ var resumable = scenario{
 
 // guarded is resumable as a pod has it: with TLS, callers, rules and leases. Two callers give their leases one name.
 var guarded = scenario{
-	subjects: guardedSubjects, percent: 40, fewest: 6000, mostAnswers: 8000, replicated: true, ruled: true,
+	subjects: guardedSubjects, percent: 40, fewest: 4000, mostAnswers: 4000, replicated: true, ruled: true,
 	doors: resumable.doors,
 	holders: []request{
 		{computer: "alice-1", caller: alice, lease: "run-1", door: waitingDoor},
 		{computer: "bob-1", caller: bob, lease: "run-1", door: pollingDoor},
 		{computer: "alice-2", caller: alice, lease: "run-2", door: batchDoor},
 		{computer: "bob-2", caller: bob, lease: "run-2", door: statelessDoor},
+		{computer: "alice-3", caller: alice, lease: "run-3", door: batchDoor},
+		{computer: "bob-3", caller: bob, lease: "run-3", door: waitingDoor},
+		{computer: "alice-4", caller: alice, lease: "run-4", door: pollingDoor},
+		{computer: "bob-4", caller: bob, lease: "run-4", door: batchDoor},
 	},
 	// Its cables cannot tell what they silence, which may be a handshake.
 	callTimeout: patience / 2, connectTimeout: patience / 2, silence: pause,
