@@ -21,6 +21,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/mcptest"
 	"github.com/saucer-mcp/saucer/internal/mcpfile/reload"
 	"github.com/saucer-mcp/saucer/internal/router"
+	"github.com/saucer-mcp/saucer/internal/router/upstream"
 )
 
 // secure puts HTTPS in front of a server, and returns the file of its certificate.
@@ -41,17 +42,24 @@ func secure(server *mcptest.Server, http2 bool) string {
 }
 
 var _ = Describe("An HTTP server", func() {
-	DescribeTable("gets the first call after a restart, though the pooled connection is dead", func(serve starter) {
+	DescribeTable("gets the first call after a restart, though the pooled connection is dead", func(serve starter, streams bool) {
 		const restarts = 5
 		server := serve(echo)
 		r := ready(actions(entry("S", server, patient)))
 		for range restarts {
 			server.Stop()
+			if streams {
+				// A call that leaves before the end of its stream is seen may have run.
+				Eventually(func() upstream.Phase { return r.first().State }).Should(Equal(upstream.Down))
+			}
 			server.Start()
 			Expect(r.run("echo")).To(succeedWith(`{}`))
 		}
 		Expect(server.Calls()).To(HaveLen(restarts))
-	}, Entry("with sessions", starter(serve)), Entry("stateless", starter(serveStateless)), Entry("over SSE", starter(serveSSE)))
+	},
+		Entry("with sessions", starter(serve), false),
+		Entry("stateless", starter(serveStateless), false),
+		Entry("over SSE", starter(serveSSE), true))
 
 	DescribeTable("with a private CA is trusted only through ca_file", func(serve starter, http2 bool) {
 		server := serve(echo)

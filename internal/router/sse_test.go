@@ -34,6 +34,23 @@ var _ = Describe("An SSE server", func() {
 		Expect(server.Handshakes()).To(Equal(2))
 	})
 
+	It("is not sent a call again that it has answered with 404, when only the end of its stream follows", func() {
+		server := serveSSE(echo)
+		r := ready(actions(entry("S", server, patient)))
+		var calls atomic.Int32
+		server.Intercept(func(w http.ResponseWriter, _ *http.Request, method string) bool {
+			first := method == "tools/call" && calls.Add(1) == 1
+			if first {
+				server.DropStreams()
+				time.Sleep(100 * time.Millisecond)
+				w.WriteHeader(http.StatusNotFound)
+			}
+			return first
+		})
+		Expect(r.run("echo")).To(failWith("may have run"))
+		Expect(calls.Load()).To(BeEquivalentTo(1))
+	})
+
 	It("that is down is named after connect_timeout, also with reset", func() {
 		server := serveSSE(echo)
 		server.Stop()

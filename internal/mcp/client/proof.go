@@ -85,7 +85,8 @@ func (c *Conn) weigh(ctx context.Context, ex *Exchange, err error) error {
 	case unproven.status.code < http.StatusBadRequest:
 		proven = harmless.redirected.Load()
 	case KindOf(err) == Gone:
-		proven = KindOf(refusal) == Gone && !errors.Is(refusal, ErrClosed)
+		// The end of an SSE stream is no refusal: it may have come after the call had run.
+		proven = errors.Is(refusal, errUnknownSession)
 	default:
 		proven = StatusOf(refusal) == unproven.status.code
 	}

@@ -130,7 +130,7 @@ func (s *sse) send(ctx context.Context, m jsonrpc.Message, ex *Exchange) error {
 }
 
 func (s *sse) post(ctx context.Context, m jsonrpc.Message, ex *Exchange) error {
-	// When the stream ends, a POST gets a moment more: a restarted server's 404 proves that it did not run.
+	// When the stream ends, a POST gets a moment more: its outcome may yet prove that it did not run.
 	t := newTether(context.WithoutCancel(ctx))
 	defer t.release()
 	defer context.AfterFunc(ctx, func() {
