@@ -28,9 +28,11 @@ func (l *lab) cause(a action) {
 	case editLimit, rotate:
 		l.edit(a)
 		struck = true
-	case closeAndOpen, replaceToken, removeCaller:
-		l.editPolicy(a.Fault)
+	case replaceToken, removeCaller:
+		l.revokeGuest(a.Fault)
 		struck = true
+	case closeAndOpen:
+		struck = true // It lasts as long as its request, so send has begun it.
 	case kill:
 		notes.note(aimedAt, a.Number)
 		struck = target.strike(a.Fault)
@@ -74,6 +76,10 @@ func (l *lab) ask(r request) (results, repeats []Result, router string) {
 // send causes the request's fault, and keeps its results.
 func (l *lab) send(r request) []Result {
 	first := r.actions[0]
+	if first.Fault == closeAndOpen {
+		reopen := l.closePolicy()
+		defer reopen()
+	}
 	l.cause(first)
 	r.bearer = l.bearer(r.caller)
 	sent := l.journal.now()

@@ -40,8 +40,8 @@ const rules = `rules:
 
 const (
 	closingRule = `  - {name: closed, when: 'arguments.ruling == "` + string(closedAtTimes) + `"', action: Deny}` + "\n"
-	// closedFor is how long that rule stays, once both routers have it.
-	closedFor = time.Second
+	// closedFor is how long that rule stays, after the action that has brought it about.
+	closedFor = 500 * time.Millisecond
 )
 
 // policyFile is what the routers are to obey, and what it has banned so far.
@@ -106,25 +106,33 @@ func (l *lab) applyPolicy() {
 	}
 }
 
-// editPolicy bans some actions for a while.
-func (l *lab) editPolicy(f fault) {
+// closePolicy has both routers deny more actions, until reopen has returned.
+func (l *lab) closePolicy() (reopen func()) {
 	p := &l.policy
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	var ban Ban
 	ban.Possible.From = l.journal.now()
-	if f == closeAndOpen {
-		p.closed = true
-		l.applyPolicy()
-		ban.Certain.From = l.journal.now()
+	p.closed = true
+	l.applyPolicy()
+	ban.Certain.From = l.journal.now()
+	return func() {
+		defer p.mu.Unlock()
 		time.Sleep(closedFor)
 		ban.Certain.Until = l.journal.now()
 		p.closed = false
 		l.applyPolicy()
 		ban.Possible.Until = l.journal.now()
 		p.closures = append(p.closures, ban)
-		return
 	}
+}
+
+// revokeGuest gives the guest a new token, and for removeCaller first takes it out of the policy.
+func (l *lab) revokeGuest(f fault) {
+	p := &l.policy
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var ban Ban
+	ban.Possible.From = l.journal.now()
 	if f == removeCaller {
 		p.withoutGuest = true
 		l.applyPolicy()

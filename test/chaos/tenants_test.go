@@ -58,6 +58,9 @@ func (c *casting) cast(r *request) {
 		if a.Ruling == closedAtTimes && r.door == bothReplicas {
 			a.Ruling = ""
 		}
+		if a.Fault == closeAndOpen {
+			a.Ruling = closedAtTimes
+		}
 	}
 }
 
