@@ -27,7 +27,7 @@ const (
 // routedPost sends a caller's batch to a router. It has no key and is not repeated, so nothing hides a failure.
 const routedPost = `curl -sS %s/v1/execute -H "Authorization: Bearer %s" --json "$body" >$b.batch/reply 2>&1`
 
-var _ = Describe("Under load, with the API server stopped", Serial, Ordered, ContinueOnFailure, Label("outage"), func() {
+var _ = Describe("Under load, with no API server", Serial, Ordered, ContinueOnFailure, Label("outage"), func() {
 	var (
 		ns namespace
 		a  agent
