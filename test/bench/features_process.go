@@ -44,12 +44,15 @@ func (l *lab) output(ctx context.Context, env []string, words ...string) ([]byte
 func (l *lab) spawn(words ...string) (io.Writer, *bufio.Reader, error) {
 	cmd := l.command(l.life, nil, words)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second
-	log, logErr := os.OpenFile(filepath.Join(l.dir, "lab.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(filepath.Join(l.dir, "lab.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, nil, err
+	}
 	defer log.Close()
 	cmd.Stderr = log
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
-	if err := cmp.Or(logErr, inErr, outErr, cmd.Start()); err != nil {
+	if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
 		return nil, nil, err
 	}
 	l.running = append(l.running, cmd)

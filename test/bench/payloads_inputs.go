@@ -82,7 +82,7 @@ func quoted(text string, size int) ([]byte, error) {
 	return append(out, '"'), nil
 }
 
-func valuesInput(size int) ([]byte, error) {
+func valuesInput(size int) ([]byte, error) { //nolint:unparam // Other inputs can fail.
 	const record = `{"id":%d,"name":%q,"price":%.2f,"in_stock":%t,"tags":[%q,%q],"at":{"x":%d,"y":%d},"note":null},`
 	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // Each run is to have the same input.
 	words := strings.Fields(sentences[0])

@@ -28,7 +28,7 @@ func FuzzPolicyComesBackFromMarshal(f *testing.F) {
 			g.Expect(err).To(MatchError(HavePrefix("policy.yaml")))
 			return
 		}
-		if slices.ContainsFunc(first.File.Callers, func(c policy.Caller) bool { return c.MissingVariable != "" }) {
+		if slices.ContainsFunc(first.Callers, func(c policy.Caller) bool { return c.MissingVariable != "" }) {
 			return // Marshal writes no reference to a variable.
 		}
 		written, err := policy.Marshal(first.File)
@@ -62,7 +62,8 @@ func FuzzWithinAgreesWithRel(f *testing.F) {
 		decision := rules.Decide(policy.Call{Tool: "read", Arguments: arguments})
 		way, err := filepath.Rel(directory, name)
 		inside := err == nil && filepath.IsLocal(way) && !decision.Failed
-		g.Expect(decision.Action == policy.Allow).To(Equal(inside))
+		allowed := decision.Action == policy.Allow
+		g.Expect(allowed).To(Equal(inside))
 	})
 }
 

@@ -208,7 +208,8 @@ func (call Call) exchange(conn *client.Conn) *client.Exchange {
 	}
 
 	// The stateless revision repeats the name, and the arguments that the schema marks, for proxies.
-	ex.Fields = append(params, call.Client.Answers...)
+	params = append(params, call.Client.Answers...)
+	ex.Fields = params
 	if ex.Header == nil {
 		ex.Header = http.Header{}
 	}

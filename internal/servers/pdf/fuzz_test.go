@@ -24,7 +24,8 @@ func FuzzPagesAreThoseThatWereNamed(f *testing.F) {
 			g.Expect(alone, err).To(HaveLen(1))
 			named = named || alone[0].From <= int(page) && int(page) <= alone[0].To
 		}
-		g.Expect(len(set.within(int(page), int(page))) == 1).To(Equal(named))
+		found := len(set.within(int(page), int(page))) == 1
+		g.Expect(found).To(Equal(named))
 		g.Expect(parsePages(set.String())).To(Equal(set))
 	})
 }

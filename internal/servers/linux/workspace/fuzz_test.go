@@ -17,7 +17,8 @@ func FuzzExactTextIsEncodedToItsOwnBytes(f *testing.F) {
 		g, form := NewWithT(t), encodingOf(content)
 		text, exact := form.decode(content)
 		again, err := form.encode(text)
-		g.Expect(again == string(content), err).To(Equal(exact))
+		same := again == string(content)
+		g.Expect(same, err).To(Equal(exact))
 		if utf8.Valid(content) {
 			g.Expect(exact).To(BeTrue())
 		}
