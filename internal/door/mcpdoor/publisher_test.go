@@ -110,6 +110,7 @@ func (r *reader) Serve(ctx context.Context, request *server.Request) (json.RawMe
 	case strings.Contains(string(request.RawParams), `"doc://absent"`):
 		return nil, absent
 	case method == mcp.MethodResourcesSubscribe, method == mcp.MethodResourcesUnsubscribe:
+		r.awaitStream(ctx)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.uris = slices.DeleteFunc(r.uris, func(other string) bool { return other == uri })
@@ -131,6 +132,15 @@ func (r *reader) Serve(ctx context.Context, request *server.Request) (json.RawMe
 		return own.tag.JSON(), nil
 	}
 	return nil, jsonrpc.Errorf(mcp.METHOD_NOT_FOUND, "no such method")
+}
+
+// awaitStream closes the gap between a stream's header and its Listen, in which an update would reach nobody.
+func (r *reader) awaitStream(ctx context.Context) {
+	for joined := false; !joined && ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		r.mu.Lock()
+		joined = r.out != nil
+		r.mu.Unlock()
+	}
 }
 
 func (r *reader) join(out server.Client) (leave func()) {

@@ -74,7 +74,7 @@ func (s *streamable) headerFor(m jsonrpc.Message, ex *Exchange) http.Header {
 }
 
 func (s *streamable) send(ctx context.Context, m jsonrpc.Message, ex *Exchange) error {
-	if ex.acts() {
+	if ex.acts() || m.Method == mcp.MethodResourcesSubscribe {
 		s.awaitListening(ctx)
 	}
 	t := newTether(ctx)
