@@ -84,6 +84,8 @@ func (h *holder) current(command Command) (p *pod, after string, err error) {
 		return nil, "", upstream.ErrInterrupted
 	case command.Earlier:
 		return p, "", nil
+	case p != nil && p.cause() == lease.Released && p.sent.Load() == 0:
+		h.passOver(p)
 	case p != nil && p.cause() != "" && command.Bystander && !command.Pool.Shared:
 		return nil, "", &endedError{h.key.name(), p.cause()}
 	case p != nil && p.cause() != "":
@@ -125,6 +127,17 @@ func (h *holder) tell(p *pod) {
 	if h.drop(p, p.cause()) && !p.grant.Terms.Shared {
 		// Else the broker would tell the holder once more, through another router.
 		p.pool().acknowledge(h.table.life, p.grant.ID)
+	}
+}
+
+// passOver lets go of a pod untold. It is for a lease that was released before this router sent it anything, as
+// one is that a broker grants again because it has yet to hear of the release.
+func (h *holder) passOver(p *pod) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.pod == p {
+		h.pod, h.last = nil, lease.End{ID: p.grant.ID, Cause: lease.Released}
+		h.table.forget(h.key)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/saucer-mcp/saucer/internal/idle"
@@ -37,6 +38,8 @@ type pod struct {
 	running context.Context
 	cutOff  context.CancelCauseFunc
 	doubt   chan struct{}
+	// sent counts the commands that have left for it through this router, or may yet.
+	sent atomic.Int64
 
 	mu sync.Mutex
 	// from is the pool as the latest command saw it.

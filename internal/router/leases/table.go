@@ -142,6 +142,7 @@ func (t *Table) resume(kept record) {
 	}
 	defer entry.Release()
 	entry.Value.pod = t.newPod(kept.Grant)
+	entry.Value.pod.sent.Add(1) // The last router's.
 	if kept.Session != "" {
 		entry.Remove() // Sessions end with their router.
 	}
@@ -166,6 +167,7 @@ func (t *Table) Do(ctx context.Context, command Command, call Call) (json.RawMes
 		if err != nil {
 			return nil, err
 		}
+		p.sent.Add(1)
 		reply, err := p.run(ctx, command, call)
 		_, answered := errors.AsType[*jsonrpc.Error](err)
 		if err == nil || answered || ctx.Err() != nil || !p.hasEnded(ctx) {
@@ -181,6 +183,7 @@ func (t *Table) Do(ctx context.Context, command Command, call Call) (json.RawMes
 			return nil, err
 		}
 		// It was not sent. The next round says so, or wakes the server.
+		p.sent.Add(-1)
 	}
 }
 
