@@ -65,6 +65,7 @@ func (p *loneProgram) start(policy Policy, command Command) error {
 	defer runtime.KeepAlive(command)
 
 	var s script
+	defer watchdog.introduce(&s, command.Timeout)()
 	s.begin([3]uintptr{stdin.Fd(), stdout.Fd(), stderr.Fd()}, command.Terminal)
 	if _, err := syscall.ByteSliceFromString(command.Dir); err != nil {
 		return err
@@ -101,6 +102,8 @@ func (p *loneProgram) start(policy Policy, command Command) error {
 	case !exited:
 		return err
 	case failure.purpose == enterDirectory, failure.errno == unix.E2BIG:
+		forget := watchdog.guard(p.pid, 0)
+		forget() // It has reported to the watchdog, and its id is about to be free.
 		reap(p.pid)
 		return failure.errno
 	}

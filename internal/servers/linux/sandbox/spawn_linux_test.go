@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -33,3 +34,18 @@ var _ = DescribeTable("A script", func(optional bool, output string, code int) {
 	Entry("goes on after an optional step has failed", true, "ab\n", 3),
 	Entry("ends at any other failure", false, "a", cannotExecute),
 )
+
+var _ = It("The watchdog ends a program on time though its server says nothing after the start", func() {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var s script
+	var link watchdogLink
+	DeferCleanup(link.endIfIdle)
+	done := link.introduce(&s, time.Millisecond)
+	s.resetSignals()
+	Expect(s.exec("/bin/sh", []string{"sh", "-c", "exec sleep 60"}, nil, execKey{})).To(Succeed())
+	pid, err := s.spawn()
+	done()
+	Expect(err).NotTo(HaveOccurred())
+	Expect(exitCode(reap(pid))).To(Equal(killedCode))
+})

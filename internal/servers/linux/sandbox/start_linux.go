@@ -61,13 +61,10 @@ func startSupervised(command Command, rules *ruleset) (*Process, error) {
 	if command.Stderr != nil {
 		cmd.Stderr = command.Stderr
 	}
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	_ = unix.SetNonblock(pair[0], true) // so that waiting takes no thread
-	//nolint:gosec // Descriptors.
-	ours, theirs := os.NewFile(uintptr(pair[0]), "supervisor"), os.NewFile(uintptr(pair[1]), "server")
 	cmd.ExtraFiles = []*os.File{theirs}
 	if rules != nil {
 		cmd.ExtraFiles = append(cmd.ExtraFiles, rules.file)
@@ -87,6 +84,17 @@ func startSupervised(command Command, rules *ruleset) (*Process, error) {
 	running.add(process, tracked{root: cmd.Process.Pid})
 	go follow(process, cmd, ours, o.Mark, kills)
 	return process, nil
+}
+
+// socketPair returns the ends of a connection to a child.
+func socketPair() (ours, theirs *os.File, err error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	_ = unix.SetNonblock(pair[0], true) // so that waiting takes no thread
+	//nolint:gosec // Descriptors.
+	return os.NewFile(uintptr(pair[0]), "child"), os.NewFile(uintptr(pair[1]), "server"), nil
 }
 
 // follow kills what a supervisor leaves behind if it dies early, as when memory runs out.

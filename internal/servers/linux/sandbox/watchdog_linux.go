@@ -2,13 +2,14 @@ package sandbox
 
 import (
 	"bufio"
-	"fmt"
+	"encoding/binary"
 	"log/slog"
 	"os"
 	"os/exec"
 	"sync"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -25,17 +26,24 @@ var (
 	watchdog         watchdogLink
 )
 
-// runWatchdog kills the read-only programs of a server that is frozen or dead. It reads lines of a
-// process id and a timeout. The signal for a parent's death is not enough, since a program can turn it off.
+// notice tells the watchdog of a process. It travels as it is in memory, since a script cannot format a number.
+type notice struct {
+	PID     uint32
+	_       uint32
+	Timeout time.Duration
+}
+
+// runWatchdog kills the read-only programs of a server that is frozen or dead. The signal for a
+// parent's death is not enough, since a program can turn it off.
 func runWatchdog([]string) int {
 	if ProtectSelf() != nil {
 		return 1
 	}
 	timers := map[int]*time.Timer{}
-	for lines := bufio.NewScanner(unhurried{os.Stdin}); lines.Scan(); {
-		var pid int
-		var timeout time.Duration
-		if _, err := fmt.Sscan(lines.Text(), &pid, &timeout); err != nil || pid <= 1 {
+	notices := bufio.NewReader(unhurried{os.Stdin})
+	for next := new(notice); binary.Read(notices, binary.NativeEndian, next) == nil; {
+		pid, timeout := int(next.PID), next.Timeout
+		if pid <= 1 {
 			continue
 		}
 		if timer := timers[pid]; timer != nil {
@@ -55,7 +63,7 @@ func runWatchdog([]string) int {
 	return 0
 }
 
-// unhurried lets lines gather, so that a run of short commands does not wake the watchdog for each.
+// unhurried lets notices gather, so that a run of short commands does not wake the watchdog for each.
 type unhurried struct{ file *os.File }
 
 func (u unhurried) Read(buffer []byte) (int, error) {
@@ -73,12 +81,42 @@ type watchdogLink struct {
 	idle    *time.Timer
 }
 
-func (w *watchdogLink) guard(pid int, timeout time.Duration) (forget func()) {
+// introduce makes a new process report to the watchdog by itself, since this one may die or freeze as soon as that
+// runs. Call done after the spawn, and then guard.
+//
+//nolint:gosec // A descriptor.
+func (w *watchdogLink) introduce(s *script, timeout time.Duration) (done func()) {
+	socket, err := w.borrowSocket()
+	if err != nil {
+		return func() {} // guard tries again, and warns.
+	}
+	const purpose = "report to the watchdog"
+	report := &notice{Timeout: timeout}
+	s.add(purpose, unix.SYS_GETPID).result = &report.PID
+	send := s.add(purpose, unix.SYS_SENDTO, uintptr(socket), address(s, report), unsafe.Sizeof(*report), unix.MSG_NOSIGNAL)
+	send.optional = true
+	return func() { _ = unix.Close(socket) }
+}
+
+// borrowSocket returns a copy, whose number cannot become another file's when the watchdog is replaced.
+func (w *watchdogLink) borrowSocket() (socket int, err error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.guarded == nil {
 		w.guarded, w.idle = map[int]time.Time{}, time.AfterFunc(linger, w.endIfIdle)
 	}
+	w.idle.Reset(linger)
+	if w.input == nil {
+		if err := w.start(); err != nil {
+			return 0, err
+		}
+	}
+	return unix.FcntlInt(w.input.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+}
+
+func (w *watchdogLink) guard(pid int, timeout time.Duration) (forget func()) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
 	w.guarded[pid] = time.Time{}
 	if timeout > 0 {
 		w.guarded[pid] = time.Now().Add(timeout)
@@ -114,24 +152,23 @@ func (w *watchdogLink) tell(pid int, timeout time.Duration) {
 
 func (w *watchdogLink) write(pid int, timeout time.Duration) error {
 	_ = w.input.SetWriteDeadline(time.Now().Add(killPatience))
-	_, err := fmt.Fprintf(w.input, "%d %d\n", pid, timeout)
-	return err
+	return binary.Write(w.input, binary.NativeEndian, notice{PID: uint32(pid), Timeout: timeout}) //nolint:gosec // An id.
 }
 
 func (w *watchdogLink) start() error {
-	readEnd, writeEnd, err := os.Pipe()
+	ours, theirs, err := socketPair()
 	if err != nil {
 		return err
 	}
-	defer readEnd.Close()
+	defer theirs.Close()
 	command := watchdogFunction.Command()
-	cmd := exec.Cmd{Path: command.Path, Args: command.Args, Env: []string{}, Dir: "/", Stdin: readEnd}
+	cmd := exec.Cmd{Path: command.Path, Args: command.Args, Env: []string{}, Dir: "/", Stdin: theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
-		_ = writeEnd.Close()
+		_ = ours.Close()
 		return err
 	}
-	w.process, w.input = cmd.Process, writeEnd
+	w.process, w.input = cmd.Process, ours
 	go func() { _ = cmd.Wait() }()
 	return nil
 }
@@ -144,7 +181,7 @@ func (w *watchdogLink) endIfIdle() {
 	}
 }
 
-// end kills first, or the watchdog would take the closed pipe for this process's death.
+// end kills first, or the watchdog would take the closed socket for this process's death.
 func (w *watchdogLink) end() {
 	if w.input != nil {
 		_, _ = w.process.Kill(), w.input.Close()
