@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/saucer-mcp/saucer/internal/listener/short"
 )
 
 // Farewell is how long work that was cut off gets to tell its callers so.
@@ -44,16 +46,16 @@ func After(ctx context.Context, patience time.Duration) (Plan, func()) {
 
 // Serve answers requests by the plan, and returns when the last has ended.
 func (p Plan) Serve(listener net.Listener, handler http.Handler) error {
-	server := &http.Server{
+	server := short.Before(&http.Server{
 		Handler:           resetUnlessWhole(Linger(handler)),
 		ConnContext:       withSocket,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       p.IdleTimeout,
 		BaseContext:       func(net.Listener) context.Context { return p.Working },
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
-	}
+	}, listener)
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve() }()
 	select {
 	case err := <-failed:
 		return err

@@ -3,11 +3,12 @@ package secure
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"io"
 	"net"
 	"sync"
 	"time"
+
+	"github.com/saucer-mcp/saucer/internal/listener/short"
 )
 
 // handshakeRecord is the first byte of every TLS connection, and of no HTTP request.
@@ -81,37 +82,11 @@ func (l *beside) sort(conn net.Conn) {
 	stop()
 	_ = conn.SetReadDeadline(time.Time{})
 
-	var whole net.Conn = &begun{Conn: conn, first: first}
+	whole := short.Rewound(conn, first)
 	if first[0] == handshakeRecord {
 		whole = tls.Server(whole, l.config)
 	}
 	if err != nil || !l.offer(accepted{conn: whole}) {
 		_ = conn.Close()
 	}
-}
-
-// begun is a connection with its first byte put back.
-type begun struct {
-	net.Conn
-	first []byte
-}
-
-func (c *begun) Read(p []byte) (int, error) {
-	if len(c.first) == 0 {
-		return c.Conn.Read(p)
-	}
-	n := copy(p, c.first)
-	c.first = c.first[n:]
-	return n, nil
-}
-
-// NetConn returns the socket.
-func (c *begun) NetConn() net.Conn { return c.Conn }
-
-// CloseWrite lets net/http end a refusal without a reset.
-func (c *begun) CloseWrite() error {
-	if socket, ok := c.Conn.(*net.TCPConn); ok {
-		return socket.CloseWrite()
-	}
-	return errors.ErrUnsupported
 }
