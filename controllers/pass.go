@@ -30,6 +30,7 @@ type cluster struct {
 	memories  *memories
 	keys      *clusterKeys
 	brokers   *brokers
+	inherited *inheritedPods
 }
 
 // pass is one reconciliation of one resource. Whatever it does not ask for again is given up at its end.

@@ -3,11 +3,13 @@ package controllers
 import (
 	"bytes"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
@@ -20,6 +22,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/saucer-mcp/saucer/api/v1alpha1"
@@ -191,6 +194,42 @@ var _ = Describe("a pooled server", func() {
 		Eventually(podsOfBox).Should(BeEmpty())
 		Eventually(cluster.runningPods).Should(Equal(1))
 		Expect(work(agent, "a")).To(HaveField("Error", ContainSubstring("lost")))
+	})
+
+	It("removes the pods that ended while no operator ran, from one list for all pools", func() {
+		var ended []string
+		for _, name := range []string{"box", "crate"} {
+			applyServer(name, shell+", pool: {warm: 1}")
+			Eventually(read[v1alpha1.MCPServer](name)).Should(haveCounts(v1alpha1.PoolStatus{Free: 1}))
+		}
+		stopOperator()
+		var pods corev1.PodList
+		Expect(admin.List(ctx, &pods, client.InNamespace(namespace), client.HasLabels{v1alpha1.RevisionLabel})).To(Succeed())
+		for _, pod := range pods.Items {
+			before := pod.DeepCopy()
+			pod.Status.Phase = corev1.PodFailed
+			Expect(admin.Status().Patch(ctx, &pod, client.MergeFrom(before))).To(Succeed())
+			ended = append(ended, pod.Name)
+		}
+		var lists atomic.Int32
+		plain, podsPath := operatorConfig, "/api/v1/namespaces/"+namespace+"/pods"
+		operatorConfig = rest.CopyConfig(plain)
+		operatorConfig.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return roundTripper(func(r *http.Request) (*http.Response, error) {
+				if r.Method == http.MethodGet && r.URL.Path == podsPath {
+					lists.Add(1)
+				}
+				return next.RoundTrip(r)
+			})
+		})
+		startOperator()
+		operatorConfig = plain
+
+		Expect(ended).To(HaveLen(2))
+		for _, name := range ended {
+			expectGone[corev1.Pod](name)
+		}
+		Expect(lists.Load()).To(BeEquivalentTo(1))
 	})
 
 	It("sleeps, keeps its tools through a new broker without waking, and wakes for a command", func() {

@@ -38,18 +38,9 @@ func (p poolPods) Cached(ctx context.Context) ([]stock.Pod, error) {
 	return p.ours(pods), err
 }
 
-// List reads the API server, a page at a time.
-func (p poolPods) List(ctx context.Context) ([]stock.Pod, error) {
-	var found []stock.Pod
-	for next := ""; ; {
-		var page corev1.PodList
-		err := p.live.List(ctx, &page, client.InNamespace(p.owner.GetNamespace()),
-			client.MatchingLabels(p.server.Selector()), client.Limit(pageSize), client.Continue(next))
-		found, next = append(found, p.ours(page.Items)...), page.Continue
-		if err != nil || next == "" {
-			return found, err
-		}
-	}
+// Inherited reads the API server, unless another pool in the namespace has.
+func (p poolPods) Inherited(ctx context.Context) ([]stock.Pod, error) {
+	return p.inherited.claim(ctx, p.live, p.owner)
 }
 
 // Get reads the API server. A pod that someone has taken out of the pool counts as gone.
@@ -58,7 +49,7 @@ func (p poolPods) Get(ctx context.Context, name string) (*stock.Pod, error) {
 	if pod == nil || !metav1.IsControlledBy(pod, p.owner) {
 		return nil, err
 	}
-	return new(p.describe(pod)), nil
+	return new(describePoolPod(pod)), nil
 }
 
 // Create makes a pod from the pattern.
@@ -86,13 +77,13 @@ func (p poolPods) ours(pods []corev1.Pod) []stock.Pod {
 	var described []stock.Pod
 	for i := range pods {
 		if metav1.IsControlledBy(&pods[i], p.owner) {
-			described = append(described, p.describe(&pods[i]))
+			described = append(described, describePoolPod(&pods[i]))
 		}
 	}
 	return described
 }
 
-func (p poolPods) describe(pod *corev1.Pod) stock.Pod {
+func describePoolPod(pod *corev1.Pod) stock.Pod {
 	described := stock.Pod{Deleting: pod.DeletionTimestamp != nil}
 	described.Name, described.Revision = pod.Name, pod.Labels[v1alpha1.RevisionLabel]
 	described.URL, described.Ready = gateURL(pod, render.GatePortOf(pod)), render.IsReady(pod)

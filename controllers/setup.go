@@ -80,6 +80,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 			routerEnv: opts.RouterEnv,
 			network:   opts.Network,
 			proxy:     opts.Proxy,
+			inherited: newInheritedPods(),
 		},
 	}
 	w.cluster.brokers = newBrokers(w.probeTimeout)

@@ -31,7 +31,7 @@ func (r *record) inStock() bool { return !r.Deleting && r.Finished == "" }
 func (k *Keeper) observe(ctx context.Context, pods Pods) error {
 	if k.pods == nil {
 		// The cache may lack what the last operator created, and what failed while there was none.
-		listed, err := pods.List(ctx)
+		listed, err := pods.Inherited(ctx)
 		if err != nil {
 			return fmt.Errorf("list the pods: %w", err)
 		}

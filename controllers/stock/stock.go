@@ -29,8 +29,8 @@ type Pod struct {
 type Pods interface {
 	// Cached lists the pods as they were at some time, which may be long ago. It may leave finished ones out.
 	Cached(ctx context.Context) ([]Pod, error)
-	// List lists the pods as they are.
-	List(ctx context.Context) ([]Pod, error)
+	// Inherited lists the pods as they were at some time after the last Keeper of the pool had ended.
+	Inherited(ctx context.Context) ([]Pod, error)
 	// Get returns a pod as it is, or nil if it does not exist.
 	Get(ctx context.Context, name string) (*Pod, error)
 	// Create makes a pod of the plan's revision. After an error other than a *RefusedError, the pod may exist.

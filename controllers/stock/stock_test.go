@@ -55,7 +55,7 @@ func (c *cluster) finishDeletions() {
 
 func (c *cluster) Cached(context.Context) ([]stock.Pod, error) { return c.cache, nil }
 
-func (c *cluster) List(context.Context) ([]stock.Pod, error) { return c.all(), nil }
+func (c *cluster) Inherited(context.Context) ([]stock.Pod, error) { return c.all(), nil }
 
 func (c *cluster) Get(_ context.Context, name string) (*stock.Pod, error) {
 	c.mu.Lock()
