@@ -62,6 +62,59 @@ var _ = Describe("A server that runs an action and then answers with a status", 
 		Expect(start(actions(entry("S", server, patient))).run("echo")).To(failWith("may have run"))
 		Expect(ran.Load()).To(BeEquivalentTo(1))
 	}, Entry(nil, "an error for its id"), Entry(nil, "a page"))
+
+	// A listing then gets the same status, from a check that the call had passed.
+	DescribeTable("is not taken to have turned it away when, in the same moment, it", func(serve starter, status int) {
+		for _, body := range []string{"", bodies["a page"], `{"error":{"code":-32000,"message":"no such order"}}`} {
+			server := serve(echo)
+			r := ready(actions(entry("S", server, patient)))
+			var ran atomic.Int32
+			server.Intercept(func(w http.ResponseWriter, _ *http.Request, method string) bool {
+				switch {
+				case ran.Load() > 0 && status == http.StatusUnauthorized:
+					w.Header().Set("WWW-Authenticate", "Bearer")
+					http.Error(w, "wrong token", status)
+				case ran.Load() > 0 && status == http.StatusNotFound && method == "tools/list" && ran.Add(1) == 2:
+					w.Header().Set("Content-Type", "application/json")
+					w.WriteHeader(status)
+					_, _ = io.WriteString(w, `{"error":{"code":-32001,"message":"unknown session"}}`)
+				case method == "tools/call" && ran.CompareAndSwap(0, 1):
+					w.WriteHeader(status)
+					_, _ = io.WriteString(w, body)
+				default:
+					return false
+				}
+				return true
+			})
+			Expect(r.run("echo")).To(failWith("may have run"), "with the body %q", body)
+			Expect(server.Calls()).To(BeEmpty(), "it got the call again")
+		}
+	},
+		Entry("withdraws the token", starter(serveStateless), http.StatusUnauthorized),
+		Entry("loses the session", starter(serve), http.StatusNotFound),
+		Entry("loses the session of its SSE stream", starter(serveSSE), http.StatusNotFound))
+})
+
+var _ = It("A call gets its own proof of a forgotten session, after another call has found that out", func() {
+	server := serve(echo)
+	r := ready(actions(entry("S", server, patient)))
+	arrived, goOn := make(chan struct{}), make(chan struct{})
+	var calls atomic.Int32
+	server.Intercept(func(_ http.ResponseWriter, _ *http.Request, method string) bool {
+		if method == "tools/call" && calls.Add(1) == 1 {
+			close(arrived)
+			<-goOn
+		}
+		return false
+	})
+	late := r.begin("echo")
+	Eventually(arrived).Should(BeClosed())
+	server.ForgetSessions()
+	other := r.run("echo")
+	close(goOn)
+	Expect(other).To(succeedWith(`{}`))
+	Eventually(late).Should(Receive(succeedWith(`{}`)))
+	Expect(server.Calls()).To(HaveLen(2))
 })
 
 var _ = Describe("A server that limits its rate", func() {

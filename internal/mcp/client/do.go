@@ -85,7 +85,7 @@ func (c *Conn) outcome(ex *Exchange, reply jsonrpc.Message) (json.RawMessage, er
 func (c *Conn) remember(ex *Exchange) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.Err(); err != nil {
+	if err := c.Err(); err != nil && (!ex.proves || c.life.Err() != nil) {
 		return err
 	}
 	c.pending[ex.id] = ex

@@ -49,6 +49,8 @@ type Exchange struct {
 	gated, recovers bool
 	// greets is true for a request of the handshake.
 	greets bool
+	// proves is true for a listing on behalf of a call under way, which a retired connection still takes.
+	proves bool
 	// sending is true while the transport has not finished with the request.
 	sending atomic.Bool
 	// answeredTo is the delivery whose reply came. If that is foreign, the ids in it are another connection's.

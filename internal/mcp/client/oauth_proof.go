@@ -19,29 +19,29 @@ const bogusToken = "Bearer none"
 // that has acted may pass on the 401 of a service behind it. So a listing with the same token must be refused alike.
 // A server that checks no token for a listing cannot give that proof, and is believed if the challenge is its own.
 func (r request) turnedAway(ctx context.Context, resp *http.Response, via http.RoundTripper) bool {
-	answer, err := peekAnswer(resp)
+	answer, refusal, err := peekAnswer(resp)
 	if err != nil || r.ex.foreign.Load() || answer.Result != nil {
 		return false
 	}
 	answered := string(answer.ID) == string(r.ex.ID())
 	ctx, cancel := context.WithTimeout(ctx, proofTimeout)
 	defer cancel()
-	status, listingAnswered := r.tryListing(ctx, via, r.header.Get("Authorization"))
-	switch {
+	listing, listingAnswered := r.tryListing(ctx, via, r.header.Get("Authorization"))
+	switch status := listing.status; {
 	case status == http.StatusUnauthorized:
-		return !answered || listingAnswered
+		return listing == refusal && (!answered || listingAnswered)
 	case status == 0, status >= http.StatusInternalServerError, status == http.StatusTooManyRequests:
 		return false
 	case answered, !oauth.ChallengeIn(resp.Header).IsFrom(r.url):
 		return false
 	}
 	unchecked, _ := r.tryListing(ctx, via, bogusToken)
-	return unchecked == status
+	return unchecked.status == listing.status
 }
 
-// tryListing asks for the tools in the request's place. It returns the status, or zero, and whether a 401 has the
-// listing's id.
-func (r request) tryListing(ctx context.Context, via http.RoundTripper, credential string) (status int, answered bool) {
+// tryListing asks for the tools in the request's place. It returns the answer's form, which has only a status
+// unless that is 401, and whether a 401 has the listing's id.
+func (r request) tryListing(ctx context.Context, via http.RoundTripper, credential string) (got form, answered bool) {
 	harmless := pieces{[]byte(oauth.Harmless)}
 	listing := request{method: http.MethodPost, url: r.url, header: r.header.Clone(), body: harmless}
 	listing.header.Set("Authorization", credential)
@@ -53,22 +53,22 @@ func (r request) tryListing(ctx context.Context, via http.RoundTripper, credenti
 	}
 	resp, _, err := listing.send(ctx, via)
 	if err != nil {
-		return 0, false
+		return form{}, false
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode == http.StatusUnauthorized {
-		answer, _ := peekAnswer(resp)
-		answered = string(answer.ID) == oauth.HarmlessID
+	if resp.StatusCode != http.StatusUnauthorized {
+		return form{status: resp.StatusCode}, false
 	}
-	return resp.StatusCode, answered
+	answer, got, _ := peekAnswer(resp)
+	return got, string(answer.ID) == oauth.HarmlessID
 }
 
 // peekAnswer returns the message in an HTTP error, which is empty if there is none. The body can be read again.
-func peekAnswer(resp *http.Response) (jsonrpc.Message, error) {
+func peekAnswer(resp *http.Response) (jsonrpc.Message, form, error) {
 	decode(resp)
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes))
 	_ = resp.Body.Close()
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	answer, _ := jsonrpc.ParseMended(body)
-	return answer, err
+	return answer, formOf(resp, body), err
 }

@@ -3,11 +3,13 @@ package client
 import (
 	"context"
 	"errors"
+	"mime"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 )
@@ -17,6 +19,26 @@ import (
 
 // proofTimeout is how long that request gets.
 const proofTimeout = 5 * time.Second
+
+// form is what two answers have in common if the same check has turned both requests away. Their words may
+// differ, as by a time or a request's id. A status alone is too little: a session or a token may end just after
+// a tool has answered 404 or 401.
+type form struct {
+	status, errorCode   int
+	mediaType           string
+	hasBody, challenges bool
+}
+
+func formOf(resp *http.Response, body []byte) form {
+	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	return form{
+		status:     resp.StatusCode,
+		errorCode:  int(gjson.GetBytes(body, "error.code").Int()),
+		mediaType:  mediaType,
+		hasBody:    len(body) > 0,
+		challenges: resp.Header["Www-Authenticate"] != nil,
+	}
+}
 
 // unprovenError is a status that claims that a request was turned away.
 type unprovenError struct {
@@ -73,22 +95,18 @@ func (c *Conn) weigh(ctx context.Context, ex *Exchange, err error) error {
 		return unproven.status
 	}
 	if answer, ok := errors.AsType[*answerError](err); ok && answer.aboutSession {
-		_, _ = c.tryHarmless(ctx) // If the session has ended, the next call is to have a new one.
+		_, _ = c.tryHarmless(ctx, false) // If the session has ended, the next call is to have a new one.
 	}
 	unproven, ok := errors.AsType[*unprovenError](err)
 	if !ok || !ex.acts() {
 		return err
 	}
-	harmless, refusal := c.tryHarmless(ctx)
-	var proven bool
-	switch {
-	case unproven.status.code < http.StatusBadRequest:
-		proven = harmless.redirected.Load()
-	case KindOf(err) == Gone:
-		// The end of an SSE stream is no refusal: it may have come after the call had run.
-		proven = errors.Is(refusal, errUnknownSession)
-	default:
-		proven = StatusOf(refusal) == unproven.status.code
+	harmless, refusal := c.tryHarmless(ctx, true)
+	proven := harmless.redirected.Load()
+	if unproven.status.code >= http.StatusBadRequest {
+		// The end of an SSE stream has no status: it may have come after the call had run.
+		listing, refused := errors.AsType[*unprovenError](refusal)
+		proven = refused && listing.status.form == unproven.status.form && KindOf(refusal) == KindOf(err)
 	}
 	if proven {
 		return err
@@ -97,10 +115,11 @@ func (c *Conn) weigh(ctx context.Context, ex *Exchange, err error) error {
 	return unproven.status
 }
 
-func (c *Conn) tryHarmless(ctx context.Context) (*Exchange, error) {
+func (c *Conn) tryHarmless(ctx context.Context, proves bool) (*Exchange, error) {
 	ctx, cancel := context.WithTimeout(ctx, proofTimeout)
 	defer cancel()
 	ex := c.OwnExchange(mcp.MethodToolsList, nil)
+	ex.proves = proves
 	_, err := c.Do(ctx, ex)
 	return ex, err
 }

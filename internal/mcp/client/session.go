@@ -58,6 +58,6 @@ func (c *Conn) weighRefusal(ctx context.Context, ex *Exchange, err error) error 
 	case ex.method == mcp.MethodToolsList, ex.method == mcp.MethodPing:
 		return errUnknownSession
 	}
-	_, _ = c.tryHarmless(ctx) // If the session has ended, the next call is to have a new one.
+	_, _ = c.tryHarmless(ctx, false) // If the session has ended, the next call is to have a new one.
 	return err
 }

@@ -96,13 +96,14 @@ type statusError struct {
 	source     string
 	reason     string
 	retryAfter time.Duration
+	form       form
 	// step is what to do about a demand for OAuth.
 	step string
 }
 
 func (w *wire) statusError(resp *http.Response, body []byte) *statusError {
 	err := &statusError{code: resp.StatusCode, source: w.address, retryAfter: retryAfter(resp.Header.Get("Retry-After"))}
-	err.step = w.oauthStep(resp)
+	err.form, err.step = formOf(resp, body), w.oauthStep(resp)
 	if err.Is(ErrUnauthorized) {
 		return err // Such a body tends to quote a part of the token.
 	}

@@ -84,6 +84,21 @@ var _ = Describe("A token that is revoked between calls", func() {
 		Expect(ran.Load()).To(BeEquivalentTo(1))
 	})
 
+	It("is not blamed for a tool's own 401, after which it is revoked", func() {
+		var ran atomic.Int32
+		auth.guard(server, func(w http.ResponseWriter, method string) bool {
+			if method == "tools/call" {
+				ran.Add(1)
+				auth.revoke()
+				w.Header().Set("Content-Type", "text/html")
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+			return method == "tools/call"
+		})
+		Expect(call(conn)).To(MatchError(client.ErrUnauthorized))
+		Expect(ran.Load()).To(BeEquivalentTo(1))
+	})
+
 	It("fails no call at a server whose every 401 has the request's id", func() {
 		server.Intercept(func(w http.ResponseWriter, r *http.Request, _ string) bool {
 			if hasToken(r) {
