@@ -215,6 +215,20 @@ var _ = Describe("A keyed batch", func() {
 			Expect(server.Calls()).To(HaveLen(1))
 		})
 
+		It("skips nothing after a failure, since that router may have gone on", func() {
+			server := newRig("stateless")
+			begun, _ := keyed("act", "act")
+			runKeyed(routerAt(server.URL), begun)
+			Expect(runKeyed(routerAt(server.URL), doubted("act", "act"))).To(HaveEach(failsWith("may have run")))
+			Expect(server.Calls()).To(HaveLen(2))
+		})
+
+		It("may have run a tool that this router lacks", func() {
+			rt := routerAt(newRig("stateless").gate("").endpoint())
+			results := runKeyed(rt, doubted("other"))
+			Expect(results).To(HaveExactElements(And(failsWith("unknown tool"), failsWith("may have run"))))
+		})
+
 		It("is not said to be unsent where this router has no room for it", func() {
 			rt := routerAt(newRig("stateless").gate("").endpoint())
 			const half = 60 << 20 // Of one server's quota, and a little more.

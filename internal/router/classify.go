@@ -14,7 +14,7 @@ import (
 )
 
 // unsentReasons are those that promise that this router has not sent a command.
-var unsentReasons = []Reason{NotSent, StateLost, Overloaded, Ended, Denied, NotApproved}
+var unsentReasons = []Reason{NotSent, StateLost, Overloaded, Ended, Denied, NotApproved, UnknownTool, NoComputer}
 
 // classify says what a reply, or the lack of one, means.
 func classify(request *Request, to target, reply json.RawMessage, err error) Outcome {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
+	"github.com/saucer-mcp/saucer/internal/mcp/jsonrpc"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/router/upstream"
 )
@@ -86,6 +87,10 @@ func (r *Router) Reveals(text string) bool { return r.secrets.For("").Text(text)
 // ExecuteKeyed runs what is left of a keyed batch. ctx carries a claim. It returns ErrSuspended if there is
 // still something left. Any other error refuses a new batch, of which nothing has run.
 func (r *Router) ExecuteKeyed(ctx context.Context, batch Keyed) error {
+	if batch.Doubted {
+		// A command that fails here may have succeeded there, and "skipped" would say that the next has not run.
+		batch.EarlyExit = false
+	}
 	if batch.Resumed {
 		return r.runFrom(ctx, batch.Batch, &batch, newReplyRoom(MaxSpooledBytes), journaledResults{batch.Journal})
 	}
@@ -161,13 +166,16 @@ func (s *step) action(to target) *client.Once {
 // doubted reports whether another router may have run the command.
 func (s *step) doubted() bool { return s != nil && s.once.Doubted }
 
+// recovers reports whether an earlier router has sent the command, which this one only asks about.
+func (s *step) recovers() bool { return s != nil && s.earlier != nil }
+
 // settle follows the keeping of the step's result.
 func (s *step) settle(to target) {
 	if s == nil {
 		return
 	}
 	s.once.Settle()
-	if s.once.Repeated && s.earlier == nil && to.mount != nil && to.keepsSessionState() {
+	if s.once.Repeated && !s.recovers() && to.mount != nil && to.keepsSessionState() {
 		s.batch.borrowed = true
 	}
 }
@@ -199,7 +207,12 @@ func (r *Router) recoverEarlier(ctx context.Context, request *Request) (target, 
 	})
 	if errors.Is(err, upstream.ErrNotRun) {
 		request.step.earlier = nil
-	} else if left.Stateful {
+		return to, nil, err
+	}
+	if _, answered := errors.AsType[*jsonrpc.Error](err); err != nil && !answered && !upstream.Left(err) {
+		err = upstream.ErrInterrupted // What keeps this router from asking says nothing of what the earlier one sent.
+	}
+	if left.Stateful {
 		// The instance was the earlier router's, and the computer's next command is told so.
 		r.ledger.add([]ledgerKey{ledgerKeyOf(request.Computer, to.mount)}, request.Computer.Session)
 	}

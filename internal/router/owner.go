@@ -44,7 +44,7 @@ func withOwner(meta rawjson.Object, tool *upstream.Tool, owner string) rawjson.O
 
 // checkJobsApart keeps the policy's callers from the jobs of a Shell that would show them everybody's.
 func checkJobsApart(request *Request, to target) error {
-	if request.Computer.Owner == "" || to.tool == nil || to.tool.PerCaller || to.isLeased() {
+	if request.Computer.Owner == "" || to.tool == nil || to.tool.PerCaller || to.isLeased() || request.step.recovers() {
 		return nil
 	}
 	if strings.HasPrefix(to.tool.Name, "job_") && to.conn.State().Identity.Name == shellName {

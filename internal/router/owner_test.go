@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -14,6 +15,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/saucer-mcp/saucer/internal/broker/brokertest"
+	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
 	"github.com/saucer-mcp/saucer/internal/mcp/mcptest"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
@@ -200,5 +202,32 @@ var _ = Describe("What belongs to a caller", func() {
 			Expect(try(r, nobody, agent, "job_list").Error).To(BeEmpty())
 			Expect(try(r, alice, agent, "job_list")).To(failWith("too old to keep each caller's jobs apart"))
 		})
+
+		It("which is no reason to call unsent what an earlier router has sent", func() {
+			r, journal := serving("saucer-linux", true), new(lastWords)
+			batch := router.Keyed{Journal: journal, Seed: "seed"}
+			batch.Batch = router.Batch{Caller: alice, Computer: agent, Commands: []router.Command{command("job_list")}}
+			claim := r.Budget().Open()
+			defer claim.Close()
+			Expect(r.ExecuteKeyed(budget.With(ctx, claim), batch)).To(Succeed())
+			batch.Resumed, batch.Last = true, &journal.departure
+			Expect(r.ExecuteKeyed(budget.With(ctx, claim), batch)).To(Succeed())
+			Expect(journal.result).To(And(ContainSubstring("may have run"), Not(ContainSubstring("was not sent"))))
+		})
 	})
 })
+
+// lastWords is a router.Journal that has only the latest departure and result.
+type lastWords struct {
+	departure router.Departure
+	result    string
+}
+
+func (*lastWords) Begin() error { return nil }
+
+func (j *lastWords) Depart(departure router.Departure) { j.departure = departure }
+
+func (j *lastWords) Keep(_ router.Status, pieces ...[]byte) error {
+	j.result = string(slices.Concat(pieces...))
+	return nil
+}
