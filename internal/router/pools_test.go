@@ -1,11 +1,21 @@
 package router_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"log"
+	"maps"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -59,6 +69,34 @@ func (r fixture) release(name string) error {
 
 func leased(name, state string) OmegaMatcher {
 	return And(HaveField("Name", HavePrefix(name)), HaveField("State", state))
+}
+
+// delayingFirstGrant returns a file whose broker's first grant is held back until deliver.
+func delayingFirstGrant(file string) (delayed string, granted <-chan struct{}, deliver func()) {
+	broker, err := url.Parse(regexp.MustCompile(`http://[^/]+`).FindString(file))
+	Expect(err).NotTo(HaveOccurred())
+	proxy := httputil.NewSingleHostReverseProxy(broker)
+	proxy.ErrorLog = log.New(GinkgoWriter, "", 0)
+	held, due := make(chan struct{}), make(chan struct{})
+	var taken atomic.Bool
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if !bytes.Contains(body, []byte(lease.TakeMethod)) || taken.Swap(true) {
+			proxy.ServeHTTP(w, r)
+			return
+		}
+		grant := httptest.NewRecorder()
+		proxy.ServeHTTP(grant, r)
+		close(held)
+		<-due
+		maps.Copy(w.Header(), grant.Header())
+		_, _ = grant.Body.WriteTo(w)
+	}))
+	deliver = sync.OnceFunc(func() { close(due) })
+	DeferCleanup(front.Close)
+	DeferCleanup(deliver)
+	return strings.ReplaceAll(file, broker.String(), front.URL), held, deliver
 }
 
 var _ = Describe("A pool", func() {
@@ -235,6 +273,20 @@ var _ = Describe("A pool", func() {
 		r.podOf(holding("a"))
 		Expect(start(pooled(pool)).release("a")).To(Succeed())
 		Expect(r.on(holding("a"), command("hostname"))).To(failWith("it was released"))
+	})
+
+	It("tells nothing to a router that was granted a lease too late to send it a command", func() {
+		first := start(pooled(pool))
+		released := first.podOf(holding("a"))
+		late, granted, deliver := delayingFirstGrant(pooled(pool))
+		result := start(late).beginOn(holding("a"), "hostname")
+		Eventually(granted).Should(BeClosed())
+		Expect(first.release("a")).To(Succeed())
+		deliver()
+		var got router.Result
+		Eventually(result).Should(Receive(&got))
+		Expect(got.Error).To(BeEmpty())
+		Expect(got).NotTo(succeedWith(`"` + released + `"`))
 	})
 
 	It("keeps a name's lease for the short-lived routers of one user, who need no broker and learn of its end", func() {
