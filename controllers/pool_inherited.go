@@ -16,30 +16,43 @@ import (
 // inheritedPods are the pools' pods that existed before this operator created any. It lists them once for each
 // namespace. The API server reads all of a namespace's pods for a list, so one for each pool would take quadratic time.
 type inheritedPods struct {
-	mu sync.Mutex
-	// unclaimed has those of each listed namespace, by their server.
-	unclaimed map[string]map[types.UID][]stock.Pod
+	mu         sync.Mutex
+	namespaces map[string]*inheritance
 }
 
-// claim returns a server's, once.
-func (i *inheritedPods) claim(ctx context.Context, live client.Reader, server client.Object) ([]stock.Pod, error) {
+// inheritance is one namespace's. Its lock is held while that is listed.
+type inheritance struct {
+	mu sync.Mutex
+	// unclaimed has the pods by their server. It is nil before the list.
+	unclaimed map[types.UID][]stock.Pod
+}
+
+func newInheritedPods() *inheritedPods { return &inheritedPods{namespaces: map[string]*inheritance{}} }
+
+func (i *inheritedPods) in(namespace string) *inheritance {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	namespace := server.GetNamespace()
-	if i.unclaimed[namespace] == nil {
-		listed, err := listPoolPods(ctx, live, namespace)
+	if i.namespaces[namespace] == nil {
+		i.namespaces[namespace] = &inheritance{}
+	}
+	return i.namespaces[namespace]
+}
+
+// claim returns a server's pods, once.
+func (i *inheritedPods) claim(ctx context.Context, live client.Reader, server client.Object) ([]stock.Pod, error) {
+	found := i.in(server.GetNamespace())
+	found.mu.Lock()
+	defer found.mu.Unlock()
+	if found.unclaimed == nil {
+		listed, err := listPoolPods(ctx, live, server.GetNamespace())
 		if err != nil {
 			return nil, err
 		}
-		i.unclaimed[namespace] = listed
+		found.unclaimed = listed
 	}
-	pods := i.unclaimed[namespace][server.GetUID()]
-	delete(i.unclaimed[namespace], server.GetUID())
+	pods := found.unclaimed[server.GetUID()]
+	delete(found.unclaimed, server.GetUID())
 	return pods, nil
-}
-
-func newInheritedPods() *inheritedPods {
-	return &inheritedPods{unclaimed: map[string]map[types.UID][]stock.Pod{}}
 }
 
 func listPoolPods(ctx context.Context, live client.Reader, namespace string) (map[types.UID][]stock.Pod, error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/saucer-mcp/saucer/internal/idle"
+	"github.com/saucer-mcp/saucer/internal/listener/short"
 )
 
 const hangUpLooks = 250 * time.Millisecond
@@ -21,7 +22,7 @@ func UntilHangUp(r *http.Request, reading func() bool) (context.Context, func())
 	}
 	go func() {
 		for idle.Sleep(ctx, hangUpLooks) == nil && !reading() {
-			if hasHungUp(socket) {
+			if short.HasHungUp(socket) {
 				cancel()
 			}
 		}

@@ -4,15 +4,14 @@ import (
 	"context"
 	"net"
 	"net/http"
+
+	"github.com/saucer-mcp/saucer/internal/listener/short"
 )
 
 type socketKey struct{}
 
 func withSocket(ctx context.Context, conn net.Conn) context.Context {
-	if wrapper, ok := conn.(interface{ NetConn() net.Conn }); ok {
-		return withSocket(ctx, wrapper.NetConn())
-	}
-	return context.WithValue(ctx, socketKey{}, conn)
+	return context.WithValue(ctx, socketKey{}, short.Beneath(conn))
 }
 
 // resetUnlessWhole is for HTTP/1.0, which nginx speaks to its servers by default. There a reply of unknown

@@ -1,7 +1,6 @@
 package short
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -9,16 +8,8 @@ import (
 	"net/http"
 	"os"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"time"
-)
-
-const (
-	// patience is how long the rest of a request may take to come, before that is left to net/http.
-	patience = 200 * time.Millisecond
-	// lookDelay is the most by which a hang-up is noticed late.
-	lookDelay = 20 * time.Millisecond
 )
 
 // conn is a connection for as long as its requests are short.
@@ -40,6 +31,12 @@ type conn struct {
 }
 
 func (c *conn) serve(base context.Context) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.logPanic(cause)
+			_ = c.socket.Close()
+		}
+	}()
 	general := c.server.general
 	c.limitReading(general.ReadHeaderTimeout)
 	state, speaksHTTP1 := c.shakeHands()
@@ -63,7 +60,13 @@ func (c *conn) serve(base context.Context) {
 	_ = c.socket.Close()
 }
 
-// shakeHands returns a nil state without TLS. net/http gets a failure again, and reports it.
+func (c *conn) logPanic(cause any) {
+	if cause != http.ErrAbortHandler { //nolint:errorlint // It is net/http's sentinel.
+		c.server.general.ErrorLog.Printf("panic serving %s: %v\n%s", c.socket.RemoteAddr(), cause, debug.Stack())
+	}
+}
+
+// shakeHands returns a nil state without TLS. A failed handshake is left to net/http, which logs it.
 func (c *conn) shakeHands() (state *tls.ConnectionState, speaksHTTP1 bool) {
 	secured, ok := c.socket.(*tls.Conn)
 	if !ok {
@@ -97,78 +100,25 @@ func (c *conn) limitReadingLocked(limit time.Duration) {
 	c.timed = limit > 0
 }
 
-// receive reads once, with room for at least so many bytes in all.
-func (c *conn) receive(room int) bool {
-	have := len(c.received)
-	c.received = slices.Grow(c.received, room-have)
-	n, _ := c.socket.Read(c.received[have:cap(c.received)])
-	c.received = c.received[:have+n]
-	return n > 0
-}
-
-func (c *conn) awaitRequest() bool {
-	for c.skipLineBreaks(); len(c.received) == 0; c.skipLineBreaks() {
-		if !c.receive(maxHead) {
-			return false
-		}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.busy = true
-	return !c.retired
-}
-
-// skipLineBreaks is for the clients that send one after a body.
-func (c *conn) skipLineBreaks() {
-	breaks := len(c.received) - len(bytes.TrimLeft(c.received, "\r\n"))
-	c.received = slices.Delete(c.received, 0, breaks)
-}
-
-// readShort returns a whole request, or else nil, and has then taken nothing.
-func (c *conn) readShort() *http.Request {
-	r, head, v := parseHead(c.received)
-	if v == incomplete || v == isShort && len(c.received) < head+int(r.ContentLength) {
-		c.limitReading(patience)
-	}
-	for v == incomplete && c.receive(maxHead) {
-		r, head, v = parseHead(c.received)
-	}
-	if v != isShort {
-		return nil
-	}
-	end := head + int(r.ContentLength)
-	for len(c.received) < end {
-		if !c.receive(end) {
-			return nil
-		}
-	}
-	r.Body = bodyOf(c.received[head:end])
-	c.received = slices.Delete(c.received, 0, end)
-	return r
-}
-
 // answer reports whether the connection can carry another request.
-func (c *conn) answer(base context.Context, r *http.Request) bool {
+func (c *conn) answer(base context.Context, r *http.Request) (reusable bool) {
 	ctx, cancel := context.WithCancel(base)
-	c.begin(cancel)
 	w := newResponse(c, cancel)
-	reusable := c.handle(w, r.WithContext(ctx)) && w.finish()
-	w.release()
-	cancel()
-	return c.end() && reusable
-}
-
-func (c *conn) handle(w *response, r *http.Request) (returned bool) {
+	c.begin(cancel)
 	defer func() {
-		if cause := recover(); cause != nil && cause != http.ErrAbortHandler { //nolint:errorlint // It is net/http's sentinel.
-			c.server.general.ErrorLog.Printf("panic serving %s: %v\n%s", r.RemoteAddr, cause, debug.Stack())
-		}
+		w.release()
+		cancel()
+		reusable = c.end() && reusable
 	}()
-	c.server.general.Handler.ServeHTTP(w, r)
-	return true
+	c.server.general.Handler.ServeHTTP(w, r.WithContext(ctx))
+	return w.finish()
 }
 
 func (c *conn) begin(cancel context.CancelFunc) {
+	// A request may have waited long, as for a process that was frozen, and its handler be over before look.
+	if socket, ok := Beneath(c.socket).(*net.TCPConn); ok && HasHungUp(socket) {
+		cancel()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.limitReadingLocked(0)

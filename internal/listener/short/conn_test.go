@@ -6,14 +6,18 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 )
+
+const moment = 20 * time.Millisecond
 
 var _ = Describe("A connection", func() {
 	It("is net/http's from its first other request on", func() {
@@ -43,12 +47,12 @@ var _ = Describe("A connection", func() {
 		listener, sent := listen(), make(chan struct{})
 		start(general(func(w http.ResponseWriter, r *http.Request) {
 			<-sent
-			time.Sleep(3 * lookDelay)
+			time.Sleep(3 * moment)
 			tellWay(w, r)
 		}), listener)
 		c := connect(listener)
 		c.send(post("1"))
-		time.Sleep(3 * lookDelay)
+		time.Sleep(3 * moment)
 		c.send(post("2"))
 		close(sent)
 		Expect(c.receive().Body).To(HaveSuffix(" 1"))
@@ -64,7 +68,7 @@ var _ = Describe("A connection", func() {
 		c := connect(listener)
 		c.send(post("1"))
 		ctx := <-contexts
-		Consistently(ctx.Err, 5*lookDelay).Should(Succeed())
+		Consistently(ctx.Err, 5*moment).Should(Succeed())
 		Expect(c.Close()).To(Succeed())
 		Eventually(ctx.Done()).Should(BeClosed())
 	})
@@ -72,10 +76,10 @@ var _ = Describe("A connection", func() {
 	It("is closed when it has been idle, but not while a handler runs", func() {
 		listener := listen()
 		server := general(func(w http.ResponseWriter, r *http.Request) {
-			time.Sleep(10 * lookDelay)
+			time.Sleep(10 * moment)
 			fmt.Fprint(w, r.Context().Err())
 		})
-		server.IdleTimeout = lookDelay
+		server.IdleTimeout = moment
 		start(server, listener)
 		c := connect(listener)
 		c.send(post("1"))
@@ -85,25 +89,29 @@ var _ = Describe("A connection", func() {
 
 	DescribeTable("is closed when no header comes", func(sent string) {
 		listener, server := listen(), general(tellWay)
-		server.ReadHeaderTimeout = lookDelay
+		server.ReadHeaderTimeout = moment
 		start(server, listener)
 		c := connect(listener)
 		c.send(sent)
-		Expect(io.ReadAll(c.in)).NotTo(ContainSubstring("200 OK"))
+		said, err := io.ReadAll(c.in) // It may be reset.
+		Expect(os.IsTimeout(err)).To(BeFalse())
+		Expect(said).NotTo(ContainSubstring("200 OK"))
 	}, Entry("at all", ""), Entry("to its end", "POST / HTTP/1.1\r\n"))
 
 	It("does not pass one request's deadline on to the next", func() {
 		listener := listen()
 		start(general(func(w http.ResponseWriter, r *http.Request) {
-			if r.Header["Limit"] != nil {
-				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second))
+			if r.Header["Limit"] == nil {
+				tellWay(w, r)
+				return
 			}
-			tellWay(w, r)
+			w.WriteHeader(http.StatusNoContent)
+			control := http.NewResponseController(w)
+			_, _ = control.Flush(), control.SetWriteDeadline(time.Now())
 		}), listener)
 		c := connect(listener)
 		c.send(post("1", "Limit: yes"))
-		Expect(c.receive().Body).To(HaveSuffix(" 1"))
-		time.Sleep(time.Second)
+		Expect(c.receive().Status).To(Equal(http.StatusNoContent))
 		c.send(post("2"))
 		Expect(c.receive().Body).To(HaveSuffix(" 2"))
 	})
@@ -183,4 +191,38 @@ var _ = Describe("A server that stops", func() {
 		Eventually((<-contexts).Done()).Should(BeClosed())
 		Expect(busy.receive().Broken).To(BeTrue())
 	})
+})
+
+// holdingConn tells of its second read, and lets that begin only when it may.
+type holdingConn struct {
+	net.Conn
+	reads            int
+	reading, proceed chan struct{}
+}
+
+func (c *holdingConn) Read(p []byte) (int, error) {
+	c.reads++
+	if c.reads == 2 {
+		close(c.reading)
+		<-c.proceed
+	}
+	return c.Conn.Read(p)
+}
+
+var _ = It("A server that stops waits for the body of a request whose head has come", func() {
+	near, far := net.Pipe()
+	DeferCleanup(near.Close)
+	held := &holdingConn{Conn: far, reading: make(chan struct{}), proceed: make(chan struct{})}
+	server := start(general(tellWay), listen())
+	server.admit(context.Background(), held)
+	c, request := client{near, bufio.NewReader(near)}, post("slow")
+	c.send(strings.TrimSuffix(request, "w"))
+	Eventually(held.reading).Should(BeClosed())
+	ended, giveUp := context.WithCancel(context.Background())
+	giveUp()
+	Expect(server.Shutdown(ended)).To(MatchError(context.Canceled))
+	close(held.proceed)
+	time.Sleep(2 * patience)
+	c.send("w")
+	Expect(c.receive().Body).To(HaveSuffix(" slow"))
 })

@@ -52,6 +52,14 @@ func (h *handover) give(socket net.Conn, unread []byte) {
 // Rewound returns a connection with the bytes that were read of it put back.
 func Rewound(socket net.Conn, unread []byte) net.Conn { return &rewound{socket, unread} }
 
+// Beneath returns the socket under TLS and Rewound.
+func Beneath(conn net.Conn) net.Conn {
+	if wrapper, ok := conn.(interface{ NetConn() net.Conn }); ok {
+		return Beneath(wrapper.NetConn())
+	}
+	return conn
+}
+
 type rewound struct {
 	net.Conn
 	unread []byte

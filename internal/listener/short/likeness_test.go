@@ -94,6 +94,10 @@ var _ = DescribeTable("A handler's response is as net/http would send it", func(
 		fmt.Fprint(w, "half")
 		panic(http.ErrAbortHandler)
 	}),
+	Entry("when it is aborted after its start", func(w http.ResponseWriter) {
+		fmt.Fprint(w, long[:6000])
+		panic(http.ErrAbortHandler)
+	}),
 	Entry("when its handler panics on the way", func(w http.ResponseWriter) {
 		fmt.Fprint(w, "half")
 		w.(http.Flusher).Flush()

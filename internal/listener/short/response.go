@@ -52,6 +52,9 @@ func newResponse(c *conn, cancel context.CancelFunc) *response {
 }
 
 func (w *response) release() {
+	if w.body != nil {
+		_ = w.out.Flush() // After a panic, the client gets what was written.
+	}
 	w.out.Reset(nil)
 	spareBuffers.Put(w.buffers)
 	w.buffers = nil

@@ -45,6 +45,7 @@ func (s *Server) Serve() error {
 			continue
 		}
 		if passing, ok := errors.AsType[net.Error](err); !ok || !passing.Temporary() { //nolint:staticcheck // It is for Accept.
+			_ = s.rest.Close()
 			return err
 		}
 		s.general.ErrorLog.Printf("cannot accept a connection: %v", err)

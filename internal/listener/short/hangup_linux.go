@@ -1,12 +1,17 @@
-package drain
+package short
 
 import (
 	"net"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-func hasHungUp(socket *net.TCPConn) (gone bool) {
+// lookDelay is how long a handler may run before its connection is watched for a hang-up.
+const lookDelay = 20 * time.Millisecond
+
+// HasHungUp reports whether the peer has ended its side, even if some of its bytes are unread.
+func HasHungUp(socket *net.TCPConn) (gone bool) {
 	raw, err := socket.SyscallConn()
 	if err != nil {
 		return false
