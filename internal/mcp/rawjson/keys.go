@@ -2,8 +2,10 @@ package rawjson
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"hash/maphash"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -24,17 +26,46 @@ func RepeatedKey(document []byte) (path string, found bool) {
 	return "", false
 }
 
+// key reads the key that opens at start. Most end within a word.
+func (s *scanner) key(start int) (end int) {
+	if rest := s.text[start+1:]; len(rest) > 8 {
+		word := binary.LittleEndian.Uint64(rest)
+		if length := bits.TrailingZeros64(stops(word)&highs) / 8; rest[length] == '"' {
+			if s.comparesKeys {
+				s.keys.push(hashOfWord(word & (1<<(8*length) - 1)))
+			}
+			return start + length + len(`""`)
+		}
+	}
+	end, escaped := s.string(start)
+	if end != invalid && s.comparesKeys {
+		s.keys.push(hashOfKey(s.text[start:end], escaped))
+	}
+	return end
+}
+
 var keySeed = maphash.MakeSeed()
 
 // hashOfKey is the same for all spellings of a key, which comes with its quotes.
 func hashOfKey(quoted []byte, escaped bool) uint64 {
-	if !escaped {
-		return maphash.Bytes(keySeed, quoted[1:len(quoted)-1])
+	key := quoted[1 : len(quoted)-1]
+	if escaped {
+		var room [64]byte
+		// Its only error is for broken characters, and the hashes of a document with those are not relied on.
+		key, _ = jsontext.AppendUnquote(room[:0], quoted)
 	}
-	var room [64]byte
-	// Its only error is for broken characters, and the hashes of a document with those are not relied on.
-	key, _ := jsontext.AppendUnquote(room[:0], quoted)
-	return maphash.Bytes(keySeed, key)
+	if len(key) > 8 {
+		return maphash.Bytes(keySeed, key)
+	}
+	var word [8]byte
+	copy(word[:], key)
+	return hashOfWord(binary.LittleEndian.Uint64(word[:]))
+}
+
+// hashOfWord is for a key of up to eight bytes, with zeros after it. No two words have the same hash.
+func hashOfWord(word uint64) uint64 {
+	const goldenRatio = 0x9E3779B97F4A7C15
+	return bits.RotateLeft64(word*goldenRatio, 6)
 }
 
 // keyStack has the hashes of the keys of the objects that are open. Most documents need no more than few.

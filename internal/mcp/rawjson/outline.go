@@ -92,5 +92,13 @@ func (o Outline) RepeatedKey(document json.RawMessage) (path string, found bool)
 // IsUTF8 is utf8.Valid.
 func (o Outline) IsUTF8(document json.RawMessage) bool { return o.Has(document) || isUTF8(document) }
 
+// Document returns all of the document, without the white space around it. That of the zero value is nil.
+func (o Outline) Document() json.RawMessage {
+	if len(o) == 0 {
+		return nil
+	}
+	return o[len(o)-1].value // It ends last.
+}
+
 // Has reports whether this very value, and not a copy, is one of the outline's.
 func (o Outline) Has(value json.RawMessage) bool { return o.partThatIs(value) != nil }

@@ -118,12 +118,9 @@ func (s *scanner) object(start, depth int) int {
 		return at + 1
 	}
 	for c == '"' {
-		end, escaped := s.string(at)
+		end := s.key(at)
 		if end == invalid {
 			return invalid
-		}
-		if s.comparesKeys {
-			s.keys.push(hashOfKey(text[at:end], escaped))
 		}
 		if at, c = token(text, end); c != ':' {
 			return invalid

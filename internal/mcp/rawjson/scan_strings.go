@@ -10,7 +10,7 @@ const (
 	ones  = 0x0101010101010101
 	highs = 0x80 * ones
 
-	// longRun is the number of plain bytes after which a string probably has many more, as base64 does.
+	// longRun is the number of bytes after which a string probably has many more.
 	longRun       = 128
 	unicodeEscape = len(`\u0000`)
 )
@@ -21,32 +21,32 @@ func stops(word uint64) uint64 {
 	return (((word ^ 0x02*ones) - 0x21*ones) | ((word ^ '\\'*ones) - ones)) &^ word
 }
 
-// string reads the string that opens at start, and reports whether it has an escape.
+// string reads the string that opens at start, and reports whether it may have an escape.
 func (s *scanner) string(start int) (end int, escaped bool) {
 	text := s.text
-	for at, run := start+1, start+1; at < len(text); {
+	for at, leap := start+1, start+longRun; at < len(text); {
+		if at >= leap {
+			at = skipText(text, at)
+			leap, escaped = at+longRun, true
+		}
 		if at+8 <= len(text) {
 			found := stops(binary.LittleEndian.Uint64(text[at:at+8])) & highs
 			if found == 0 {
-				if at += 8; at-run >= longRun {
-					at = skipPlain(text, at)
-					run = at
-				}
+				at += 8
 				continue
 			}
 			at += bits.TrailingZeros64(found) / 8
 		}
-		switch c := text[at]; {
+		switch c := byteAt(text, at); {
 		case c == '"':
 			return at + 1, escaped
 		case c == '\\' && isShortEscape[byteAt(text, at+1)]:
-			at += 2
-			run, escaped = at, true
+			at, escaped = at+2, true
 		case c == '\\':
 			if at = s.codeUnits(at); at == invalid {
 				return invalid, false
 			}
-			run, escaped = at, true
+			escaped = true
 		case c < ' ':
 			return invalid, false
 		default:
@@ -54,20 +54,6 @@ func (s *scanner) string(start int) (end int, escaped bool) {
 		}
 	}
 	return invalid, false
-}
-
-// skipPlain returns an index up to which nothing stops a string, and from which something soon does.
-func skipPlain(text []byte, at int) int {
-	rest, word := text[at:], binary.LittleEndian
-	for len(rest) > 32 {
-		first := stops(word.Uint64(rest)) | stops(word.Uint64(rest[8:]))
-		second := stops(word.Uint64(rest[16:])) | stops(word.Uint64(rest[24:]))
-		if (first|second)&highs != 0 {
-			break
-		}
-		rest = rest[32:]
-	}
-	return len(text) - len(rest)
 }
 
 var isShortEscape = [256]bool{'"': true, '\\': true, '/': true, 'b': true, 'f': true, 'n': true, 'r': true, 't': true}

@@ -3,6 +3,7 @@ package rawjson_test
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -50,7 +51,8 @@ func FuzzScanAgreesWithOtherParsers(f *testing.F) {
 var _ = Describe("A scan", func() {
 	It("agrees with other parsers about every byte in every place", func() {
 		long := `"` + strings.Repeat("a", 210) + `"`
-		for _, document := range []string{long, `{"a":[-10.5e+1,0,true,false,null],"b":"\n\uD83D\ude00é", "c":{}}`} {
+		mixed := `{"a":[-10.5e+1,0,true,false,null],"b":"\n\uD83D\ude00é", "c":{}}`
+		for _, document := range []string{long, mixed} {
 			for at := range len(document) {
 				Expect(disagreement([]byte(document[:at]))).To(Succeed())
 				for c := range 256 {
@@ -72,13 +74,68 @@ var _ = Describe("A scan", func() {
 			text := []byte(strings.Repeat("a", around[0]+4+around[1]))
 			for i := range n * n * n * n {
 				copy(text[around[0]:], []byte{edges[i%n], edges[i/n%n], edges[i/n/n%n], edges[i/n/n/n]})
-				if rawjson.Outline(nil).IsUTF8(text) != utf8.Valid(text) {
+				want := utf8.Valid(text)
+				if rawjson.Outline(nil).IsUTF8(text) != want || rawjson.PassesAutomaton(text) != want {
 					Fail(fmt.Sprintf("it disagrees about %q", text))
 				}
 			}
 		}
 		parted := `"` + strings.Repeat("a", 30) + "\xC3" + strings.Repeat("a", 32) + "\xA9\""
 		Expect(rawjson.WellFormed([]byte(parted))).To(BeFalse())
+		Expect(rawjson.PassesAutomaton([]byte(parted))).To(BeFalse())
+	})
+
+	It("agrees with them about the bytes that matter in every place among many escapes", func() {
+		escapes := strings.Repeat(`\n\\\"é\u00e9\ud7ffa`, 9)
+		document := `["` + strings.Repeat("a", 130) + escapes + `\ud83d\ude00` + strings.Repeat("a", 130) + `",1]`
+		for at := range len(document) {
+			for _, c := range []byte("\x1f\"\\uxd8g") {
+				changed := []byte(document)
+				changed[at] = c
+				if err := disagreement(changed); err != nil {
+					Fail(err.Error())
+				}
+			}
+		}
+	})
+
+	It("agrees with them about long strings with escapes at any distance", func() {
+		random := rand.New(rand.NewPCG(1, 2))
+		sound := []string{`\n`, `\\`, `\"`, `\/`, `\u0041`, `\uD7FF`, `\uE000`, `\ud83d\uDE00`, "é", "u", "d"}
+		odd := []string{"", `\`, `"`, `\u`, `\ud`, `\u12`, `\x`, `\ud800`, `\uDC00`, "\n", "\x00", "\xff"}
+		for range 500 {
+			parts, spacing := make([]string, 1+random.IntN(200)), 1+random.IntN(1<<random.IntN(8))
+			for i := range parts {
+				parts[i] = strings.Repeat("a", random.IntN(spacing)) + sound[random.IntN(len(sound))]
+			}
+			parts[random.IntN(len(parts))] += odd[random.IntN(len(odd))]
+			text := `"` + strings.Join(parts, "") + `"`
+			if err := disagreement([]byte("{" + text + ":" + text + `,"b":1}`)); err != nil {
+				Fail(err.Error())
+			}
+		}
+	})
+
+	It("agrees with them about each odd byte anywhere in a long run of plain ones", func() {
+		document := []byte(`"` + strings.Repeat("a", 4400) + `"`)
+		for at := 1; at < len(document)-1; at++ {
+			for _, c := range []byte("\x1f\"\\\x7f\x80a") {
+				document[at] = c
+				found, valid := rawjson.Scan(document), c == 'a' || c >= 0x7f
+				if found.Valid != valid || found.WellFormed != (valid && c != 0x80) {
+					Fail(fmt.Sprintf("%q at %d is found valid %t and well formed %t", c, at, found.Valid, found.WellFormed))
+				}
+			}
+		}
+	})
+
+	It("finds a repeated key of any length, however it is spelled", func() {
+		for length := range 300 {
+			key := strings.Repeat("k", length)
+			for _, other := range []string{key + "a", key + `\u0061`, key + "b", key + `a\u0000`} {
+				Expect(disagreement([]byte(`{"` + key + `a":1,"` + other + `":2}`))).To(Succeed())
+			}
+		}
 	})
 
 	It("goes as deep as they do", func() {

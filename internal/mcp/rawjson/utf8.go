@@ -1,6 +1,20 @@
 package rawjson
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/segmentio/asm/utf8"
+	"golang.org/x/sys/cpu"
+)
+
+// isUTF8 is unicode/utf8's Valid, and quicker for text that is not all ASCII.
+func isUTF8(text []byte) bool {
+	// The library reads 32 bytes at a time where it can. Elsewhere it takes several times as long as the automaton.
+	if cpu.X86.HasAVX2 {
+		return utf8.Valid(text)
+	}
+	return passesAutomaton(text)
+}
 
 // The states of an automaton that reads UTF-8. Each is the place, in a byte's word of transitions, of the six bits that
 // have the next state. So a step is a shift, and text that mixes scripts has no branch to mispredict.
@@ -43,8 +57,7 @@ var transitions = func() (table [256]uint64) {
 	return table
 }()
 
-// isUTF8 is utf8.Valid, and quicker for text that is not all ASCII.
-func isUTF8(text []byte) bool {
+func passesAutomaton(text []byte) bool {
 	const stretch, mask = 32, 63
 	state, word := uint64(between), binary.LittleEndian
 	for ; len(text) > stretch; text = text[stretch:] {
