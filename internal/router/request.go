@@ -86,6 +86,9 @@ type Outcome struct {
 // IsScreenshot reports whether the reply's structured content only repeats its image.
 func (o Outcome) IsScreenshot() bool { return o.target.tool != nil && o.target.tool.Screenshot }
 
+// Outline returns that of the message which the reply came in, if the reply is still a part of that.
+func (o Outcome) Outline() rawjson.Outline { return o.outline }
+
 // target is where a command goes.
 type target struct {
 	// attached is the entry, and is zero for a tool that the router answers itself.

@@ -68,7 +68,7 @@ func replyTo(outcome router.Outcome) (router.Outcome, error) {
 		outcome.Value = router.ErrorReply(outcome.Error)
 		outcome.Members = rawjson.ParseObject(outcome.Value)
 	case outcome.Ticket == nil:
-		if mended, changed := conform.Result(outcome.Members); changed {
+		if mended, changed := conform.ResultIn(outcome.Outline(), outcome.Members); changed {
 			outcome.Value, outcome.Members = mended.JSON(), mended
 		}
 	}

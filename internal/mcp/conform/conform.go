@@ -32,10 +32,15 @@ func (s shape) wrong(object rawjson.Object) []string {
 
 // with checks for an object of this shape that has the required keys.
 func (s shape) with(required ...string) check {
-	return func(value json.RawMessage) bool {
-		object := rawjson.ParseObject(value)
+	fits := s.having(required...)
+	return func(value json.RawMessage) bool { return isObject(value) && fits(rawjson.ParseObject(value)) }
+}
+
+// having is with for an object that has been split already.
+func (s shape) having(required ...string) func(rawjson.Object) bool {
+	return func(object rawjson.Object) bool {
 		lacks := func(key string) bool { return object.Get(key) == nil }
-		return isObject(value) && s.wrong(object) == nil && !slices.ContainsFunc(required, lacks)
+		return s.wrong(object) == nil && !slices.ContainsFunc(required, lacks)
 	}
 }
 

@@ -25,22 +25,27 @@ var (
 		"annotations": shape{"audience": listOf(oneOf("user", "assistant")), "priority": isShare, "lastModified": isTime}.with(),
 	}
 	resourceExtras = shape{"mimeType": isString, "_meta": isObject}
-	isMedia        = shape{"data": isBase64, "mimeType": isString}.with("data", "mimeType")
-	blockChecks    = map[string]check{
-		"text":          shape{"text": isString}.with("text"),
+	isMedia        = shape{"data": isBase64, "mimeType": isString}.having("data", "mimeType")
+	blockChecks    = map[string]func(rawjson.Object) bool{
+		"text":          shape{"text": isString}.having("text"),
 		"image":         isMedia,
 		"audio":         isMedia,
-		"resource_link": shape{"uri": isString, "name": isString}.with("uri", "name"),
+		"resource_link": shape{"uri": isString, "name": isString}.having("uri", "name"),
 		"resource": shape{"resource": either(
 			shape{"uri": isString, "text": isString}.with("uri", "text"),
 			shape{"uri": isString, "blob": isBase64}.with("uri", "blob"),
-		)}.with("resource"),
+		)}.having("resource"),
 	}
 )
 
 // Result returns a tool's result as clients accept it, and whether that is another. It drops the optional
 // members that are wrong, and turns a block that cannot be mended into text, so that nothing of it is lost.
 func Result(result rawjson.Object) (mended rawjson.Object, changed bool) {
+	return ResultIn(nil, result)
+}
+
+// ResultIn is Result that leaps over the large values of the message which the result came in.
+func ResultIn(message rawjson.Outline, result rawjson.Object) (mended rawjson.Object, changed bool) {
 	if wrong := resultShape.wrong(result); wrong != nil {
 		result, changed = without(result, wrong), true
 	}
@@ -48,7 +53,7 @@ func Result(result rawjson.Object) (mended rawjson.Object, changed bool) {
 	var blocks []json.RawMessage
 	switch {
 	case isList(content):
-		blocks = slices.Collect(rawjson.Items(content))
+		blocks = slices.Collect(message.Items(content))
 	case content == nil:
 		return result, changed
 	case string(content) != "null":
@@ -56,7 +61,7 @@ func Result(result rawjson.Object) (mended rawjson.Object, changed bool) {
 	}
 	valid := isList(content)
 	for i, block := range blocks {
-		if other := mendBlock(block); other != nil {
+		if other := mendBlock(block, message.ParseObject(block)); other != nil {
 			blocks[i], valid = other, false
 		}
 	}
@@ -67,23 +72,22 @@ func Result(result rawjson.Object) (mended rawjson.Object, changed bool) {
 }
 
 // mendBlock returns nil for a block that is valid.
-func mendBlock(raw json.RawMessage) json.RawMessage {
-	block := rawjson.ParseObject(raw)
+func mendBlock(raw json.RawMessage, block rawjson.Object) json.RawMessage {
 	valid := blockChecks[block.Text("type")]
 	if valid == nil {
 		return asText(raw)
 	}
 	resource := rawjson.ParseObject(block.Get("resource"))
 	wrong, wrongInResource := extrasShape.wrong(block), resourceExtras.wrong(resource)
-	if wrong == nil && wrongInResource == nil && valid(raw) {
+	if wrong == nil && wrongInResource == nil && valid(block) {
 		return nil
 	}
 	block = withBase64(without(block, wrong), "data")
 	if resource != nil {
 		block = block.With("resource", withBase64(without(resource, wrongInResource), "blob").JSON())
 	}
-	if mended := block.JSON(); valid(mended) {
-		return mended
+	if valid(block) {
+		return block.JSON()
 	}
 	return asText(raw)
 }
