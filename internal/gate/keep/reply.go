@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/saucer-mcp/saucer/internal/listener/drain"
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcp/delivery"
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
@@ -175,25 +176,25 @@ func (r *reply) sendTo(ctx context.Context, w http.ResponseWriter, offset int64)
 	}
 	w.WriteHeader(now.status)
 
-	control := http.NewResponseController(w)
 	for ; ok; now, ok = r.await(ctx, offset) {
-		if !r.copyTo(w, offset, now.size) {
+		if !r.copyTo(ctx, w, offset, now) {
 			return false
+		}
+		if now.done {
+			return now.fate == ""
 		}
 		offset = max(offset, now.size)
-		if now.done && now.fate == "" {
-			return true
-		}
-		if control.Flush() != nil || now.done {
-			return false
-		}
 	}
 	return false
 }
 
-func (r *reply) copyTo(w http.ResponseWriter, from, to int64) bool {
-	buffer := frame.Buffers.Get()
+// copyTo sends what the gate has from an offset on. Only the end of a whole reply is left for w to flush.
+func (r *reply) copyTo(ctx context.Context, w http.ResponseWriter, from int64, now progress) bool {
+	buffer, to := frame.Buffers.Get(), now.size
 	defer frame.Buffers.Put(buffer)
+	if to-from >= int64(len(buffer)) {
+		defer drain.Cork(ctx)()
+	}
 	for from < to {
 		n, err := r.body.ReadAt(buffer[:min(int64(len(buffer)), to-from)], from)
 		if err != nil {
@@ -204,5 +205,5 @@ func (r *reply) copyTo(w http.ResponseWriter, from, to int64) bool {
 		}
 		from += int64(n)
 	}
-	return true
+	return now.done && now.fate == "" || http.NewResponseController(w).Flush() == nil
 }

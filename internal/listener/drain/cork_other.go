@@ -1,0 +1,7 @@
+//go:build !linux
+
+package drain
+
+import "net"
+
+func setCork(*net.TCPConn, int) {}
