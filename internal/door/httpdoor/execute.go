@@ -56,12 +56,15 @@ func (d *door) execute(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	results.Force([]byte(out.ending("")))
+	defer frame.Cork(r, results.Len())()
 	out.finish(http.StatusOK, results)
 }
 
 // run leaves nothing of a batch in memory but its reply, so that the caller may take that at any pace.
 func (d *door) run(ctx context.Context, batch router.Batch, reply *budget.Spool) error {
-	defer budget.From(ctx).Release()
+	claim := budget.From(ctx)
+	defer claim.Release()
+	defer claim.Recycle()
 	reply.Force([]byte(`{"results":`))
 	defer reply.Force([]byte("}"))
 	return d.router.ExecuteTo(ctx, batch, reply)

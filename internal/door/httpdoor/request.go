@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
@@ -53,6 +54,7 @@ func (r Request) Batch() router.Batch {
 
 // ParseRequest reads a request's JSON. Its errors are for the person who wrote that.
 func ParseRequest(data []byte) (Request, error) {
+	large := len(data) > budget.Small
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	found := rawjson.ScanKeys(data)
 	// Passed on, other bytes would garble the arguments, or end a stdio server that others share.
@@ -88,6 +90,11 @@ func ParseRequest(data []byte) (Request, error) {
 	}
 	var err error
 	request.Commands, err = parseCommands(list, found.Outline)
+	if large {
+		for i := range request.Commands {
+			detach(&request.Commands[i])
+		}
+	}
 	return request, err
 }
 
@@ -117,6 +124,15 @@ func parseCommands(list gjson.Result, outline rawjson.Outline) ([]router.Command
 		}
 	}
 	return commands, nil
+}
+
+// detach leaves nothing of a command but its parameters in the request's buffer, which may be used again.
+func detach(c *router.Command) {
+	c.ToolName, c.Namespace = strings.Clone(c.ToolName), strings.Clone(c.Namespace)
+	c.ToolType = mcpfile.Category(strings.Clone(string(c.ToolType)))
+	if c.CallID != nil {
+		c.CallID = new(strings.Clone(*c.CallID))
+	}
 }
 
 // fields are the members of an object, and the first thing that was found wrong with them.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -105,7 +106,7 @@ func unwrapCall(r *server.Request) (*server.Request, error) {
 		return nil, fmt.Errorf(`%s takes "name", a string from %s, and "arguments", an object`, callName, searchName)
 	}
 	inner := *r
-	inner.Params = r.Params.With("name", given.Get("name")).With("arguments", arguments)
+	inner.Params = r.Params.With("name", slices.Clone(given.Get("name"))).With("arguments", arguments)
 	inner.RawParams = inner.Params.JSON()
 	inner.Header = nil // Its client has seen no schema that wants arguments repeated in headers.
 	return &inner, nil

@@ -64,6 +64,7 @@ type Budget struct {
 	borrowed         atomic.Int64
 	lent             atomic.Pointer[loan]
 	spare            atomic.Pointer[*os.File]
+	shelf            shelf
 
 	mu                      sync.Mutex
 	requests, held, passing int
@@ -163,6 +164,7 @@ func (b *Budget) grant(c *Claim, size int) bool {
 // settle ends a claim's reply, and gives its room to those who wait, in their order.
 func (b *Budget) settle(c *Claim) {
 	size := c.passing
+	c.buffers.reply, c.buffers.answered = nil, false
 	b.grant(c, 0)
 	if b.overdrawn == c {
 		b.overdrawn = nil

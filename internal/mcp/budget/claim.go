@@ -13,6 +13,7 @@ type Claim struct {
 	admitted, closed bool
 	held, passing    int
 	quota            *Quota
+	buffers          buffers
 }
 
 type key struct{}
@@ -97,16 +98,6 @@ func (c *Claim) Budget() *Budget {
 // Spool returns an empty spool of the claim's budget.
 func (c *Claim) Spool() *Spool { return c.Budget().Spool() }
 
-// Load makes the contents of a spool the reply, once there is room for that.
-func (c *Claim) Load(ctx context.Context, s *Spool) ([]byte, error) {
-	if s.Len() > Small {
-		if err := c.Reply(ctx, s.Len()); err != nil {
-			return nil, err
-		}
-	}
-	return s.Bytes()
-}
-
 // Settle says that the reply is gone, or is in a spool now.
 func (c *Claim) Settle() {
 	if c == nil {
@@ -129,7 +120,7 @@ func (c *Claim) HandOver(to *Claim) bool {
 	if c.passing <= Small || to.closed || to.passing > Small {
 		return false
 	}
-	to.passing, c.passing = c.passing, 0
+	to.passing, c.passing, c.buffers.reply = c.passing, 0, nil
 	if b.overdrawn == c {
 		b.overdrawn = to
 	}
@@ -149,7 +140,7 @@ func (c *Claim) Release() {
 func (c *Claim) release() {
 	c.leaveQuota()
 	c.budget.addHeld(-c.held)
-	c.held = 0
+	c.held, c.buffers.request = 0, nil
 	c.budget.settle(c)
 }
 

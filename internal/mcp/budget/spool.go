@@ -1,7 +1,6 @@
 package budget
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"slices"
@@ -34,10 +33,11 @@ type Spool struct {
 
 	// mu is for the timer. The bytes are those of head, of file and of blocks, in that order.
 	mu sync.Mutex
-	// head is up to Small bytes, which are not counted.
-	head   []byte
-	file   spillFile
-	blocks [][]byte
+	// head is up to Small bytes, which are not counted. Or else it is wide: a buffer from the shelf.
+	head           []byte
+	wide, mayWiden bool
+	file           spillFile
+	blocks         [][]byte
 	// timer is set while blocks are waiting to be looked at by makeWay.
 	timer  *time.Timer
 	closed bool
@@ -59,10 +59,10 @@ func (s *Spool) add(pieces [][]byte, lastResort int64) error {
 	size := sizeOf(pieces)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.size+size <= Small {
+	if s.fitsHead(size) {
 		s.head = slices.Grow(s.head, max(size, firstHead-s.size))
 		for _, piece := range pieces {
-			s.head = append(s.head, piece...)
+			s.extendHead(piece)
 		}
 	} else if !s.remember(pieces, size, s.budget.spoolLimit()) {
 		err := s.spill(pieces)
@@ -221,30 +221,6 @@ func (s *Spool) readPiece(p []byte, offset int64) (int, error) {
 	return copy(p, s.blocks[inBlocks/Small][inBlocks%Small:]), nil
 }
 
-// Bytes empties the spool into one buffer, for which the caller has room.
-func (s *Spool) Bytes() ([]byte, error) {
-	if s.size == len(s.head) {
-		return s.head, nil
-	}
-	if whole, ok := s.join(); ok {
-		return whole, nil
-	}
-	whole := bytes.NewBuffer(make([]byte, 0, s.size))
-	_, err := s.WriteTo(whole)
-	return whole.Bytes(), err
-}
-
-// join is Bytes for a spool that is all in memory. Unlike make, bytes.Join does not clear the buffer first.
-func (s *Spool) join() (whole []byte, ok bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.file.size > 0 {
-		return nil, false
-	}
-	defer s.dropBlocks()
-	return bytes.Join(append([][]byte{s.head}, s.blocks...), nil), true
-}
-
 // Close gives back the memory and the disk.
 func (s *Spool) Close() {
 	s.mu.Lock()
@@ -253,6 +229,7 @@ func (s *Spool) Close() {
 		s.timer.Stop()
 	}
 	s.closed = true
+	s.narrow()
 	s.dropBlocks()
 	s.file.close()
 }

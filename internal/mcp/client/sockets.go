@@ -47,7 +47,7 @@ func (w *wire) transport() (http.RoundTripper, error) {
 	}
 	general := &http.Transport{
 		Proxy:                  proxyFor,
-		DialContext:            dialer.DialContext,
+		DialContext:            dialForPieces,
 		TLSHandshakeTimeout:    2 * dialTimeout,
 		ForceAttemptHTTP2:      true,
 		DisableCompression:     true,

@@ -1,5 +1,5 @@
 // Package frame cuts messages out of what carries them: a whole body, lines, or server-sent events.
-// Each message gets a buffer of its own, so that a large one leaves no memory behind.
+// Each message gets a buffer of its own, so that a large one leaves no memory with the reader.
 package frame
 
 import (
@@ -21,7 +21,7 @@ func Body(r io.Reader, length int64, limit int) ([]byte, error) {
 
 // BodyWithin is Body for a message that arrives in a spool, and becomes the claim's reply once it is whole.
 func BodyWithin(ctx context.Context, r io.Reader, length int64, limit int, claim *budget.Claim) ([]byte, error) {
-	body := claim.Spool()
+	body := claim.Budget().Inbox(length)
 	defer body.Close()
 	if err := gather(body, r, length, limit); err != nil {
 		return nil, err
@@ -48,11 +48,15 @@ func gather(body *budget.Spool, r io.Reader, length int64, limit int) error {
 	buffer := Buffers.Get()
 	defer Buffers.Put(buffer)
 	for {
-		n, err := r.Read(buffer)
+		into := body.Room()
+		if len(into) == 0 {
+			into = buffer
+		}
+		n, err := r.Read(into)
 		if body.Len()+n > limit {
 			return ErrTooLarge
 		}
-		if err := body.Append(buffer[:n]); err != nil {
+		if err := body.Append(into[:n]); err != nil {
 			return err
 		}
 		switch {

@@ -12,6 +12,9 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 )
 
+// longLineBuffer is what a Reader has once it has met a line that its first, small buffer does not hold.
+const longLineBuffer = 32 << 10
+
 // Reader reads lines or events.
 type Reader struct {
 	source lineEndings
@@ -72,6 +75,8 @@ func (r *Reader) fragment() (fragment, error) {
 		if mayEnd {
 			_ = r.buffer.UnreadByte() // It cannot fail after a read.
 		}
+		// Each read is a call of the kernel. A reader that is large enough already is returned as it is.
+		r.buffer = bufio.NewReaderSize(r.buffer, longLineBuffer)
 		return fragment{text, true}, nil
 	}
 	if errors.Is(err, io.EOF) && len(text) > 0 {
@@ -103,7 +108,7 @@ func (r *Reader) Line() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	line := r.claim.Spool()
+	line := r.claim.Budget().Inbox(-1)
 	defer line.Close()
 	if err := r.finishLine(line, first, r.limit); err != nil {
 		return nil, err
@@ -129,7 +134,7 @@ func (r *Reader) Event() (Event, error) {
 }
 
 func (r *Reader) anyEvent() (event Event, err error) {
-	data := r.claim.Spool()
+	data := r.claim.Budget().Inbox(-1)
 	defer data.Close()
 	id := r.LastID
 	var separator []byte

@@ -13,7 +13,7 @@ import (
 // ErrTooLarge or budget.ErrOverloaded, the caller closes the claim once it has answered. A small body
 // comes back even without room for its request, since it may be one that ends another.
 func Admit(w http.ResponseWriter, r *http.Request, limit int, memory *budget.Budget) ([]byte, *budget.Claim, error) {
-	arrived := memory.Spool()
+	arrived := memory.Inbox(r.ContentLength)
 	defer arrived.Close()
 	err := Receive(w, r, limit, arrived)
 	if errors.Is(err, budget.ErrNoRoom) {
@@ -26,7 +26,7 @@ func Admit(w http.ResponseWriter, r *http.Request, limit int, memory *budget.Bud
 	if refusal != nil && arrived.Len() > budget.Small {
 		return nil, nil, refusal
 	}
-	body, err := arrived.Bytes()
+	body, err := claim.LoadRequest(arrived)
 	if err != nil {
 		claim.Close()
 		return nil, nil, err

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/saucer-mcp/saucer/internal/listener/drain"
 	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 )
 
@@ -154,6 +155,14 @@ func Patient(w http.ResponseWriter, size int) io.Writer {
 		return w
 	}
 	return patientWriter{w}
+}
+
+// Cork is drain.Cork for a body that takes several writes. Each of those would else end in a packet of a few bytes.
+func Cork(r *http.Request, size int) (uncork func()) {
+	if size <= budget.Small {
+		return func() {}
+	}
+	return drain.Cork(r.Context())
 }
 
 var jsonType = []string{"application/json"}

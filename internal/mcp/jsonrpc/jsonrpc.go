@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
+	"github.com/saucer-mcp/saucer/internal/mcp/budget"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
 )
 
@@ -67,9 +69,18 @@ func (m Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
 // IsResponse reports whether the message answers a request.
 func (m Message) IsResponse() bool { return m.Method == "" }
 
-// Parse reads one message, whose fields are then parts of data. Its error is an *Error, and comes
-// with the message's ID where there is one.
-func Parse(data []byte) (Message, error) { return parse(data, rawjson.ScanKeys(data)) }
+// Parse reads one message, whose fields are then parts of data. The buffer of a large one may be used again, so its
+// small fields are copies. The error is an *Error, and comes with the message's ID where there is one.
+func Parse(data []byte) (Message, error) {
+	m, err := parse(data, rawjson.ScanKeys(data))
+	if len(data) > budget.Small {
+		m.ID, m.Method = bytes.Clone(m.ID), mcp.MCPMethod(strings.Clone(string(m.Method)))
+		if len(m.Params) <= budget.Small {
+			m.Params = bytes.Clone(m.Params)
+		}
+	}
+	return m, err
+}
 
 // ParseMended is Parse for a server's message, in which U+FFFD takes the place of what is not Unicode.
 // A strict client would refuse all that is sent along with that.

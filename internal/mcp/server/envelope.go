@@ -1,9 +1,11 @@
 package server
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -17,6 +19,9 @@ import (
 func newRequest(m jsonrpc.Message, carrier *http.Request, header http.Header, claim *budget.Claim) (*Request, error) {
 	r := &Request{ID: m.ID, Method: m.Method, RawParams: m.Params, Params: m.Outline.ParseObject(m.Params)}
 	r.Outline, r.Carrier, r.Header, r.claim = m.Outline, carrier, header, claim
+	if m.Method == mcp.MethodToolsCall && len(m.Params) > budget.Small {
+		detach(r.Params)
+	}
 	r.Meta = rawjson.ParseObject(r.Params.Get("_meta"))
 	claimed, announced := r.Meta.Text(mcp.MetaKeyProtocolVersion), header.Get(mcp.HeaderProtocolVersion)
 	r.Stateless = claimed != "" && !isLegacy(claimed) || announced == mcp.LATEST_PROTOCOL_VERSION || m.Method == mcp.MethodServerDiscover
@@ -46,6 +51,16 @@ func newRequest(m jsonrpc.Message, carrier *http.Request, header http.Header, cl
 		return r, r.checkTaskHeader()
 	}
 	return r, nil
+}
+
+// detach leaves nothing of a call's params but the arguments in the message's buffer, which may be used again.
+func detach(params rawjson.Object) {
+	for i, member := range params {
+		params[i].Key = strings.Clone(member.Key)
+		if member.Key != "arguments" {
+			params[i].Value = bytes.Clone(member.Value)
+		}
+	}
 }
 
 // Message returns the request as it was read.

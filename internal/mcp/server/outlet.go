@@ -44,6 +44,7 @@ func (l lines) send(message io.WriterTo) error { return l.Send(message, strings.
 // The client may then take as long as it likes.
 func park(response jsonrpc.Message, claim *budget.Claim) *budget.Spool {
 	defer claim.Release()
+	defer claim.Recycle()
 	spool := claim.Spool()
 	if err := spool.Append(response.Pieces()...); err != nil {
 		spool.Force(lostResponse(response.ID, err).JSON())

@@ -81,6 +81,7 @@ func (s *Server) answerResumably(ctx context.Context, w http.ResponseWriter, in 
 	} else {
 		log.finish(new(jsonrpc.Response(request.ID, result, err)))
 	}
+	request.claim.Recycle()
 	request.claim.Release()
 	s.archive.finished(log)
 	if turn != nil {
@@ -171,6 +172,7 @@ func (s *Server) follow(w http.ResponseWriter, r *http.Request, turn *reader, se
 	if end, finished, _ := turn.state(); finished {
 		// Without chunks, a large result takes half as many writes.
 		w.Header().Set("Content-Length", strconv.FormatInt(priming.Size()+end-offset, 10))
+		defer frame.Cork(r, int(end-offset))()
 		s.archive.leave(turn, stream.SendRaw(section{io.MultiReader(priming, turn.between(offset, end))}) == nil)
 		return
 	}

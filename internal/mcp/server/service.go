@@ -40,7 +40,8 @@ type Client interface {
 type Request struct {
 	ID     json.RawMessage
 	Method mcp.MCPMethod
-	// Params has the members of RawParams, and Meta those of its _meta.
+	// Params has the members of RawParams, and Meta those of its _meta. A Service that tells the request's claim
+	// of a tool's answer reads neither RawParams nor the arguments once Serve has returned.
 	RawParams    json.RawMessage
 	Params, Meta rawjson.Object
 	// Outline is that of the message.

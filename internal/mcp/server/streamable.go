@@ -221,6 +221,7 @@ func conclude(
 	if status == http.StatusOK && takesOnlyEvents(request.Carrier) {
 		stream.Ping()
 	}
+	defer frame.Cork(request.Carrier, response.Len())()
 	stream.Finish(messageEvent, status, response)
 	return succeeded
 }

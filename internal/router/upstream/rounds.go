@@ -18,12 +18,27 @@ import (
 const longestPause = time.Second
 
 // Postponed returns the state of a reply that asks only to be called again, or else nil.
-func Postponed(reply json.RawMessage) rawjson.Object {
-	const inputRequired = "input_required"
-	if !rawjson.Mentions(reply, `"`+inputRequired) {
+func Postponed(reply json.RawMessage) rawjson.Object { return postponed(reply, nil) }
+
+// membersIfAny may return nil for a reply that does not have a text. Both are quicker than to walk through it.
+func membersIfAny(reply json.RawMessage, outline rawjson.Outline, text string) rawjson.Object {
+	if !outline.Has(reply) && !rawjson.Mentions(reply, text) {
 		return nil
 	}
-	members := rawjson.ParseObject(reply)
+	return outline.ParseObject(reply)
+}
+
+// outline is that of the call's latest reply, or nil.
+func (call Call) outline() rawjson.Outline {
+	if call.Outline == nil {
+		return nil
+	}
+	return *call.Outline
+}
+
+func postponed(reply json.RawMessage, outline rawjson.Outline) rawjson.Object {
+	const inputRequired = "input_required"
+	members := membersIfAny(reply, outline, `"`+inputRequired)
 	asks := len(rawjson.ParseObject(members.Get("inputRequests"))) > 0
 	if asks || members.Text("resultType") != inputRequired || !rawjson.IsString(members.Get("requestState")) {
 		return nil
@@ -36,17 +51,23 @@ func Postponed(reply json.RawMessage) rawjson.Object {
 func (s *Server) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, call.Timeout, timeoutError(call.Timeout))
 	defer cancel()
-	if call.Tool != nil && call.Transfer == nil {
-		return s.callTool(ctx, call)
+	if call.Tool == nil || call.Transfer != nil {
+		return s.rounds(ctx, &call)
 	}
-	return s.rounds(ctx, &call)
+	reply, err := s.callTool(ctx, call)
+	if err == nil {
+		budget.From(ctx).Answered(call.outline().Document())
+	} else {
+		budget.From(ctx).Pin() // For good, since a transport that was given up on may yet read the arguments.
+	}
+	return reply, err
 }
 
 // rounds gets the reply that asks for no further round. It leaves call as the last round had it.
 func (s *Server) rounds(ctx context.Context, call *Call) (json.RawMessage, error) {
 	reply, err := s.round(ctx, *call)
 	for pause := time.Millisecond; err == nil; pause = min(2*pause, longestPause) {
-		state := Postponed(reply)
+		state := postponed(reply, call.outline())
 		if state == nil || !s.State().Identity.Stateless() {
 			break
 		}

@@ -67,7 +67,7 @@ func (s *Server) callTool(ctx context.Context, call Call) (json.RawMessage, erro
 	if err != nil {
 		return reply, err
 	}
-	id, legacy := taskIn(reply)
+	id, legacy := taskIn(reply, call.outline())
 	if id == "" || call.Client.Tasks == TakesTasks && !legacy {
 		return reply, nil
 	}
@@ -91,14 +91,11 @@ func needsTasks(err error) bool {
 }
 
 // taskIn returns the id of the task that a reply makes, if any, and whether that is one of 2025-11-25.
-func taskIn(reply json.RawMessage) (id string, legacy bool) {
-	if !rawjson.Mentions(reply, `"`+tasks.ID+`"`) {
-		return "", false
-	}
-	members := rawjson.ParseObject(reply)
+func taskIn(reply json.RawMessage, outline rawjson.Outline) (id string, legacy bool) {
+	members := membersIfAny(reply, outline, `"`+tasks.ID+`"`)
 	if kind := members.Text("resultType"); kind == tasks.ResultType {
 		return strings.Clone(members.Text(tasks.ID)), false
-	} else if kind != "" || members.Get("structuredContent") != nil {
+	} else if kind != "" || members.Get("task") == nil || members.Get("structuredContent") != nil {
 		return "", false
 	}
 	if rawjson.View(members.Get("content")).Get("0").Exists() {
