@@ -40,13 +40,16 @@ var _ = Describe("Large calls, whose buffers are used again", func() {
 		calls   = 6
 	)
 
-	DescribeTable("leave no caller with another's bytes, in its reply or in the history", func(path string, w way) {
+	DescribeTable("leave no caller with another's bytes, in its reply or the history", func(path string, w way, sse bool) {
 		var tools []mcptest.Tool
 		for _, letter := range letters {
 			tools = append(tools, mcptest.Tool{Name: string(letter)})
 		}
-		observer := &hoarder{}
-		rt := router.New(file("", entry("Server", serve(tools...))), router.Options{Observer: observer, Contents: true})
+		server, observer := serve(tools...), &hoarder{}
+		if sse {
+			server = mcptest.StartSSE(GinkgoTB(), tools...)
+		}
+		rt := router.New(file("", "{namespace: S, "+server.Keys()+"}"), router.Options{Observer: observer, Contents: true})
 		DeferCleanup(rt.Close)
 		plan, cutOff := drain.After(context.Background(), time.Hour)
 		mcp, mux := mcpdoor.New(rt, plan), http.NewServeMux()
@@ -103,8 +106,9 @@ var _ = Describe("Large calls, whose buffers are used again", func() {
 		}
 		Expect(counts).To(And(HaveLen(len(letters)), HaveEach(calls)))
 	},
-		Entry("in a session", "/mcp/A", withSession),
-		Entry("without one", "/mcp/A", stateless),
-		Entry("in a batch", "/v1/execute", stateless),
+		Entry("in a session", "/mcp/A", withSession, false),
+		Entry("without one", "/mcp/A", stateless, false),
+		Entry("in a batch", "/v1/execute", stateless, false),
+		Entry("where all replies share one stream", "/mcp/A", withSession, true),
 	)
 })

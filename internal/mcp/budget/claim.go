@@ -120,7 +120,8 @@ func (c *Claim) HandOver(to *Claim) bool {
 	if c.passing <= Small || to.closed || to.passing > Small {
 		return false
 	}
-	to.passing, c.passing, c.buffers.reply = c.passing, 0, nil
+	to.passing, c.passing = c.passing, 0
+	to.buffers.reply, to.buffers.answered, c.buffers.reply = c.buffers.reply, false, nil
 	if b.overdrawn == c {
 		b.overdrawn = to
 	}

@@ -9,7 +9,7 @@ import (
 // A buffer that is used again while anything points into it would give one caller another's bytes. So a message's
 // buffer is left to the collector, unless all of these hold:
 //
-//   - The claim itself has loaded it, as its request or as its latest reply.
+//   - It is the claim's request, or its latest reply.
 //   - The side that calls servers has said that a tool has given its result (Answered).
 //   - For a request, nothing has it pinned. For a reply, it is that very result and has no other message.
 //   - The door has copied its answer into a spool, and uses neither message again (Recycle).

@@ -78,6 +78,22 @@ func TestABufferIsUsedAgainOnlyWhenAllAreDoneWithIt(t *testing.T) {
 	}
 }
 
+func TestAReplyThatIsHandedOverIsItsNewOwnersToRecycle(t *testing.T) {
+	g, b := NewWithT(t), &Budget{}
+	reader, _, reply := exchange(t, b, "a", 3*Small)
+	caller := b.Open()
+	g.Expect(reader.HandOver(caller)).To(BeTrue())
+	reader.Answered(reply)
+	reader.Recycle()
+	exchange(t, b, "b", 3*Small)
+	g.Expect(reply[0]).To(BeEquivalentTo('a'))
+
+	caller.Answered(reply)
+	caller.Recycle()
+	exchange(t, b, "c", 3*Small)
+	g.Expect(reply[0]).To(BeEquivalentTo('c'))
+}
+
 func TestAMessageShowsNothingOfThoseBeforeIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, b, source := NewWithT(t), &Budget{Dir: t.TempDir()}, rand.NewChaCha8([32]byte{2})
