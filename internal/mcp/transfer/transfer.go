@@ -8,6 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/attached"
+	"github.com/saucer-mcp/saucer/internal/mcp/transfer/archive"
 )
 
 // Capability is the experimental capability in which a server says that it takes transfers.
@@ -31,7 +32,7 @@ const (
 // The words by which two of a server's refusals are known. Released servers use them, so they cannot change.
 const (
 	// IsDirectory comes with 409, for a file whose path is a directory's.
-	IsDirectory = "it is a directory:"
+	IsDirectory = archive.IsDirectory
 	// OnlyTar comes with 400, for a value of UnpackHeader that the server does not know. It has then read nothing.
 	OnlyTar = "the header " + UnpackHeader + " can only be " + UnpackTar
 )

@@ -11,6 +11,7 @@ import (
 	"image/png"
 	"io/fs"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"syscall"
@@ -19,6 +20,8 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/saucer-mcp/saucer/internal/servers/linux/workspace/worker"
 )
 
 func (s *running) readFile(path string) toolReply {
@@ -211,4 +214,13 @@ var _ = Describe("The file tools", func() {
 		Expect(s.readFile("link/key")).To(failingWith("permission denied"))
 		Expect(s.readFile("~/.gitconfig")).To(answering("opened"))
 	})
+})
+
+var _ = It("A worker does not wait for the initialisation of the network's packages", func() {
+	command := worker.Command()
+	cmd := exec.Command(command.Path)
+	cmd.Args, cmd.Env = command.Args, []string{"GODEBUG=inittrace=1"}
+	trace, err := cmd.CombinedOutput()
+	Expect(err).To(MatchError("exit status 1"), "it has had no request")
+	Expect(string(trace)).To(And(ContainSubstring("\ninit os @"), Not(ContainSubstring("\ninit net @"))))
 })

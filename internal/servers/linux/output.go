@@ -19,6 +19,9 @@ func droppedLine(count int64) string {
 func text(output sandbox.Output) string {
 	rest := markGap(output)
 	kept, afterInvalid := rest[:0], false
+	if utf8.Valid(rest) {
+		kept, rest = rest, nil
+	}
 	for len(rest) > 0 {
 		r, size := utf8.DecodeRune(rest)
 		invalid := r == utf8.RuneError && size == 1

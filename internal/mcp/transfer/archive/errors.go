@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// IsDirectory begins the refusal of a directory where a file is wanted, as it can travel only as an archive.
+const IsDirectory = "it is a directory:"
+
 // ErrInvalid is in the chain of an error that is the stream's fault.
 var ErrInvalid = errors.New("the tar stream is not valid")
 

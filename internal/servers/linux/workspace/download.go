@@ -16,10 +16,11 @@ import (
 	"github.com/saucer-mcp/saucer/internal/listener/problem"
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer/archive"
+	"github.com/saucer-mcp/saucer/internal/servers/linux/workspace/worker"
 )
 
 func (f Files) download(w http.ResponseWriter, r *http.Request, path string) error {
-	order := request{Operation: opDownload, Path: path, Tar: acceptsTar(r.Header)}
+	order := worker.Request{Operation: worker.OpDownload, Path: path, Tar: acceptsTar(r.Header)}
 	s, answer, err := f.begin(r.Context(), transferTurns, order)
 	if err != nil {
 		return err
@@ -41,11 +42,11 @@ func (f Files) download(w http.ResponseWriter, r *http.Request, path string) err
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return explain(path, err)
+		return worker.Explain(path, err)
 	}
 	content, err := contentOf(file, info, r)
 	if err != nil {
-		return explain(path, err)
+		return worker.Explain(path, err)
 	}
 	w.Header().Set("ETag", `"`+versionOf(info)+`"`)
 	serveContent(w, r, info.Mode(), info.ModTime(), content)
@@ -57,7 +58,7 @@ var innerRange = lazy.Regexp(`\d\s*-\s*\d|,`)
 
 func contentOf(file *os.File, info fs.FileInfo, r *http.Request) (io.ReadSeeker, error) {
 	snapshot := archive.NewSnapshot(file, info)
-	if info.Size() > bufferBytes {
+	if info.Size() > worker.BufferBytes {
 		snapshot.Strict = innerRange.MatchString(r.Header.Get("Range"))
 		return snapshot, nil
 	}
@@ -87,7 +88,7 @@ func describe(header http.Header, kind string, mode fs.FileMode, modified time.T
 }
 
 func (s *session) sendTar(w http.ResponseWriter) {
-	if _, err := copyAll(w, s.input); err != nil {
+	if _, err := worker.CopyAll(w, s.input); err != nil {
 		abort(err)
 	}
 	if s.process.Wait().Code != 0 {
@@ -138,6 +139,6 @@ func (f *fileResponse) Write(p []byte) (int, error) {
 }
 
 func (f *fileResponse) ReadFrom(content io.Reader) (size int64, err error) {
-	size, f.failure = copyAll(f.ResponseWriter, content)
+	size, f.failure = worker.CopyAll(f.ResponseWriter, content)
 	return size, f.failure
 }

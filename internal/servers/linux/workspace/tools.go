@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
+	"github.com/saucer-mcp/saucer/internal/servers/linux/workspace/worker"
 	"github.com/saucer-mcp/saucer/internal/servers/toolkit"
 )
 
@@ -21,7 +22,7 @@ type readArgs struct {
 
 // linesResult tells a total of 0 from one that is not known, which a gob cannot.
 type linesResult struct {
-	lines
+	worker.Lines
 	TotalLines *int `json:"total_lines,omitempty"`
 }
 
@@ -50,7 +51,7 @@ func (f Files) AddTools(s *server.MCPServer) {
 	ignore := []string{toolkit.KeyArgument}
 	toolkit.Add(s, toolkit.Tool{
 		Name: transfer.ReadTool,
-		Description: fmt.Sprintf("Read a text file by lines, up to %d KiB at a time. ", maxReplyBytes>>10) +
+		Description: fmt.Sprintf("Read a text file by lines, up to %d KiB at a time. ", worker.MaxReplyBytes>>10) +
 			"An image comes back as an image, and another binary file as its size and type.",
 		ReadOnly: true,
 		Ignore:   ignore,
@@ -64,7 +65,7 @@ func (f Files) AddTools(s *server.MCPServer) {
 		Destructive: true,
 		Ignore:      ignore,
 	}, func(ctx context.Context, args writeArgs) (writeResult, error) {
-		answer, err := f.call(ctx, request{Operation: opWrite, Path: args.Path, New: args.Content})
+		answer, err := f.call(ctx, worker.Request{Operation: worker.OpWrite, Path: args.Path, New: args.Content})
 		return writeResult{Created: answer.Created, Size: answer.Size}, err
 	})
 	toolkit.Add(s, toolkit.Tool{
@@ -73,14 +74,14 @@ func (f Files) AddTools(s *server.MCPServer) {
 		Destructive: true,
 		Ignore:      ignore,
 	}, func(ctx context.Context, args editArgs) (editResult, error) {
-		answer, err := f.call(ctx, request{Operation: opEdit, Path: args.Path, Old: args.Old, New: args.New})
+		answer, err := f.call(ctx, worker.Request{Operation: worker.OpEdit, Path: args.Path, Old: args.Old, New: args.New})
 		return editResult{Line: answer.Line}, err
 	})
 }
 
 func (f Files) readTool(ctx context.Context, args readArgs) (*mcp.CallToolResult, error) {
-	answer, err := f.call(ctx, request{
-		Operation: opRead, Path: args.Path, Offset: args.Offset, Column: args.Column, Limit: args.Limit,
+	answer, err := f.call(ctx, worker.Request{
+		Operation: worker.OpRead, Path: args.Path, Offset: args.Offset, Column: args.Column, Limit: args.Limit,
 	})
 	switch {
 	case err != nil:
@@ -92,7 +93,7 @@ func (f Files) readTool(ctx context.Context, args readArgs) (*mcp.CallToolResult
 	case answer.Binary != nil:
 		return mcp.NewToolResultStructuredOnly(answer.Binary), nil
 	}
-	page := linesResult{lines: *answer.Lines}
+	page := linesResult{Lines: *answer.Lines}
 	if !page.More {
 		page.TotalLines = &page.Total
 	}
@@ -101,18 +102,18 @@ func (f Files) readTool(ctx context.Context, args readArgs) (*mcp.CallToolResult
 	if answer.Lines.Content != "" {
 		result.Content = append(result.Content, mcp.NewTextContent(answer.Lines.Content))
 	}
-	result.Content = append(result.Content, mcp.NewTextContent(answer.Lines.summary()))
+	result.Content = append(result.Content, mcp.NewTextContent(page.summary()))
 	return result, nil
 }
 
-func (l lines) summary() string {
+func (l linesResult) summary() string {
 	if l.Last == 0 {
 		return fmt.Sprintf("[No lines here: the file has %d.]", l.Total)
 	}
 	summary := fmt.Sprintf("[Lines %d to %d.", l.First, l.Last)
 	switch l.Encoding {
 	case "":
-	case unknownEncoding:
+	case worker.UnknownEncoding:
 		summary += " U+FFFD stands for bytes that are not UTF-8: change the file with workspace_edit, which keeps them."
 	default:
 		summary += fmt.Sprintf(" The encoding is %s, which a write keeps.", l.Encoding)

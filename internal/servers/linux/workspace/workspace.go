@@ -17,12 +17,12 @@ import (
 	"time"
 
 	"github.com/saucer-mcp/saucer/internal/servers/linux/sandbox"
+	"github.com/saucer-mcp/saucer/internal/servers/linux/workspace/worker"
 )
 
 const (
 	// maxPathBytes is Linux's PATH_MAX, less the NUL.
 	maxPathBytes = 4095
-	bufferBytes  = 256 << 10
 	// workerGrace is how long a worker has to tidy up once the server has hung up on it.
 	workerGrace = 2 * time.Second
 )
@@ -58,9 +58,9 @@ type session struct {
 }
 
 // begin starts a worker on a request, and returns its first reply. Unless it fails, the caller must call end.
-func (f Files) begin(ctx context.Context, turns chan struct{}, r request) (*session, reply, error) {
+func (f Files) begin(ctx context.Context, turns chan struct{}, r worker.Request) (*session, worker.Reply, error) {
 	if len(r.Path) > maxPathBytes || strings.ContainsRune(r.Path, 0) {
-		return nil, reply{}, refuse(http.StatusBadRequest, "a path can have up to %d bytes, and no NUL", maxPathBytes)
+		return nil, worker.Reply{}, worker.Refuse(http.StatusBadRequest, "a path can have up to %d bytes, and no NUL", maxPathBytes)
 	}
 	if r.Path == "" {
 		r.Path = "."
@@ -71,26 +71,26 @@ func (f Files) begin(ctx context.Context, turns chan struct{}, r request) (*sess
 	select {
 	case turns <- struct{}{}:
 	case <-ctx.Done():
-		return nil, reply{}, refuse(http.StatusServiceUnavailable,
+		return nil, worker.Reply{}, worker.Refuse(http.StatusServiceUnavailable,
 			"the request ended while it waited behind %d others, and nothing was done: send it again", cap(turns))
 	}
 	s, err := f.startWorker()
 	if err != nil {
 		<-turns
-		return nil, reply{}, err
+		return nil, worker.Reply{}, err
 	}
 	s.path, s.turns = r.Path, turns
 	s.outliveCaller = context.AfterFunc(ctx, func() { _ = s.socket.Close() })
 	first, err := s.ask(r)
 	if err != nil {
 		s.end()
-		return nil, reply{}, err
+		return nil, worker.Reply{}, err
 	}
 	return s, first, nil
 }
 
 // call has a worker do the whole of a tool's request.
-func (f Files) call(ctx context.Context, r request) (reply, error) {
+func (f Files) call(ctx context.Context, r worker.Request) (worker.Reply, error) {
 	s, answer, err := f.begin(ctx, toolTurns, r)
 	if err == nil {
 		go s.end() // The work is done, and the reply need not wait for a process to exit.
@@ -123,13 +123,13 @@ func (f Files) startWorker() (*session, error) {
 	return s, nil
 }
 
-func (s *session) ask(r request) (reply, error) {
+func (s *session) ask(r worker.Request) (worker.Reply, error) {
 	_ = s.requests.Encode(r) // If the worker is gone, receive says why.
 	return s.receive()
 }
 
-func (s *session) receive() (reply, error) {
-	var answer reply
+func (s *session) receive() (worker.Reply, error) {
+	var answer worker.Reply
 	if s.replies.Decode(&answer) != nil {
 		exit := s.hangUp()
 		_ = s.stderr.SetReadDeadline(time.Now().Add(workerGrace))
@@ -139,6 +139,9 @@ func (s *session) receive() (reply, error) {
 	}
 	if answer.Problem != nil {
 		return answer, answer.Problem
+	}
+	if answer.Sniff != nil {
+		return s.ask(worker.Request{Type: http.DetectContentType(answer.Sniff)})
 	}
 	return answer, nil
 }
@@ -168,9 +171,4 @@ func (r *fileReceiver) takeFile() *os.File {
 	file := r.file
 	r.file = nil
 	return file
-}
-
-// copyAll keeps either side from using its own, smaller buffer.
-func copyAll(w io.Writer, r io.Reader) (int64, error) {
-	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, make([]byte, bufferBytes))
 }

@@ -1,9 +1,8 @@
-package workspace
+package worker
 
 import (
 	"errors"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -12,7 +11,7 @@ import (
 )
 
 // blameMode tells a refusal that chmod would lift from the sandbox's, which has the same errno.
-func blameMode(r request, err error) error {
+func blameMode(r Request, err error) error {
 	if !errors.Is(err, syscall.EACCES) || os.Geteuid() == 0 { // No mode stops root.
 		return err
 	}
@@ -27,8 +26,8 @@ func blameMode(r request, err error) error {
 }
 
 // modeFault looks at the file, or at the nearest directory on the way to it that can be seen.
-func modeFault(path string, op operation) error {
-	reads := op == opRead || op == opDownload
+func modeFault(path string, op Operation) error {
+	reads := op == OpRead || op == OpDownload
 	info, err := os.Stat(path)
 	seen := path
 	for err != nil && seen != filepath.Dir(seen) {
@@ -53,7 +52,7 @@ func modeFault(path string, op operation) error {
 	if info.Mode()&needed == needed || isHidden(seen, info) {
 		return nil
 	}
-	return refuse(http.StatusForbidden, "permission denied: the mode of %.300q is %04o: run chmod u+%s on it first",
+	return Refuse(statusForbidden, "permission denied: the mode of %.300q is %04o: run chmod u+%s on it first",
 		seen, info.Mode().Perm(), letters)
 }
 

@@ -1,4 +1,8 @@
-package workspace
+// Package worker is the confined process that serves one request of package workspace.
+//
+// It runs as soon as this package has been initialised. So it imports nothing that leads to package net: Go
+// initialises that after nearly all others, which would triple the time of each request.
+package worker
 
 import (
 	"bufio"
@@ -7,67 +11,24 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"time"
 
-	"github.com/saucer-mcp/saucer/internal/listener/problem"
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer/archive"
 	"github.com/saucer-mcp/saucer/internal/servers/linux/sandbox"
 )
 
-// maxGeneratedBytes bounds the download of a file that the kernel makes up as it is read.
-const maxGeneratedBytes = 16 << 20
-
-var worker = sandbox.NewFunction("files", work)
-
-type operation int
-
 const (
-	opRead operation = iota
-	opWrite
-	opEdit
-	opDownload
-	opUpload
-	// opCommit follows opUpload, once the whole body has arrived.
-	opCommit
-	opUnpack
+	// BufferBytes is how much of a file is copied at a time.
+	BufferBytes = 256 << 10
+	// maxGeneratedBytes bounds the download of a file that the kernel makes up as it is read.
+	maxGeneratedBytes = 16 << 20
 )
 
-// request is sent as a gob, which unlike JSON keeps a path that is not UTF-8.
-type request struct {
-	Operation             operation
-	Path                  string
-	Offset, Column, Limit int
-	// Old and New are those of an edit. A write has only New.
-	Old, New string
-	// Mode is the permissions of an upload, if HasMode.
-	Mode    fs.FileMode
-	HasMode bool
-	// Modified is the time of an upload, unless it is zero.
-	Modified time.Time
-	// Tar lets a download be of a directory.
-	Tar bool
-	// Contained keeps the links of an archive inside its directory.
-	Contained bool
-}
+var function = sandbox.NewFunction("files", work)
 
-type reply struct {
-	Problem *problem.Document
-	Created bool
-	Mode    fs.FileMode
-	// Modified is the time of a directory.
-	Modified time.Time
-	// Lines is set for text, and Binary for any other file.
-	Lines  *lines
-	Binary *binaryFile
-	// Data is an image, or a download that comes without its open file.
-	Data []byte
-	// Line is where an edit began.
-	Line int
-	// Size is how many bytes a write stored.
-	Size int
-}
+// Command starts a worker, whose standard input and output must be one end of a Unix socket.
+func Command() sandbox.Command { return function.Command() }
 
 // channel is the worker's end of its socket.
 type channel struct {
@@ -84,7 +45,7 @@ type fileSender struct{ file *os.File }
 func work([]string) (exitCode int) {
 	c := channel{input: bufio.NewReader(os.Stdin), output: &fileSender{}}
 	c.requests, c.replies = gob.NewDecoder(c.input), gob.NewEncoder(c.output)
-	var r request
+	var r Request
 	if c.requests.Decode(&r) != nil {
 		return 1
 	}
@@ -93,7 +54,7 @@ func work([]string) (exitCode int) {
 		return 0
 	}
 	if !errors.Is(err, errStreamBroken) {
-		_ = c.replies.Encode(reply{Problem: explain(r.Path, blameMode(r, err))})
+		_ = c.replies.Encode(Reply{Problem: Explain(r.Path, blameMode(r, err))})
 	}
 	fmt.Fprint(os.Stderr, err)
 	return 1
@@ -102,19 +63,19 @@ func work([]string) (exitCode int) {
 // errStreamBroken tells that a reply would now be taken for a part of the stream.
 var errStreamBroken = errors.New("the stream broke off")
 
-func (c channel) serve(r request) error {
-	var answer reply
+func (c channel) serve(r Request) error {
+	var answer Reply
 	var err error
 	switch r.Operation {
-	case opRead:
-		answer, err = read(r.Path, r.Offset, r.Column, r.Limit)
-	case opWrite:
-		answer, err = write(r.Path, r.New)
-	case opEdit:
-		answer, err = edit(r.Path, r.Old, r.New)
-	case opUpload:
+	case OpRead:
+		answer, err = read(r.Path, r.Offset, r.Column, r.Limit, c.sniff)
+	case OpWrite:
+		answer, err = write(r.Path, r.New, c.sniff)
+	case OpEdit:
+		answer, err = edit(r.Path, r.Old, r.New, c.sniff)
+	case OpUpload:
 		answer, err = c.upload(r)
-	case opUnpack:
+	case OpUnpack:
 		answer, err = c.unpack(r)
 	default:
 		return c.download(r)
@@ -125,8 +86,18 @@ func (c channel) serve(r request) error {
 	return c.replies.Encode(answer)
 }
 
+// sniff leaves the question to the server, which has net/http.
+func (c channel) sniff(head []byte) (string, error) {
+	if err := c.replies.Encode(Reply{Sniff: head}); err != nil {
+		return "", err
+	}
+	var answer Request
+	err := c.requests.Decode(&answer)
+	return answer.Type, err
+}
+
 // download hands the open file to the server, which saves copying all of it between the two.
-func (c channel) download(r request) error {
+func (c channel) download(r Request) error {
 	if info, err := os.Stat(r.Path); err == nil && info.IsDir() && r.Tar {
 		return c.pack(r.Path, info)
 	}
@@ -135,7 +106,7 @@ func (c channel) download(r request) error {
 		return err
 	}
 	defer file.Close()
-	answer := reply{Mode: info.Mode()}
+	answer := Reply{Mode: info.Mode()}
 	// A generated file has no true size, and may show more to the server than it does to a command.
 	if isGenerated(file) {
 		answer.Data, err = readAtMost(file, maxGeneratedBytes)
@@ -158,10 +129,10 @@ func (c channel) pack(path string, info fs.FileInfo) error {
 	if err := archive.Check(root); err != nil {
 		return err
 	}
-	if err := c.replies.Encode(reply{Mode: info.Mode(), Modified: info.ModTime()}); err != nil {
+	if err := c.replies.Encode(Reply{Mode: info.Mode(), Modified: info.ModTime()}); err != nil {
 		return err
 	}
-	output := bufio.NewWriterSize(c.output, bufferBytes)
+	output := bufio.NewWriterSize(c.output, BufferBytes)
 	if err := errors.Join(archive.Pack(output, root), output.Flush()); err != nil {
 		return fmt.Errorf("%w: %w", errStreamBroken, err)
 	}
@@ -169,18 +140,18 @@ func (c channel) pack(path string, info fs.FileInfo) error {
 }
 
 // upload lends the server the staged file to fill.
-func (c channel) upload(r request) (reply, error) {
+func (c channel) upload(r Request) (Reply, error) {
 	next, err := stage(r.Path)
 	if err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	defer next.discard()
 	c.output.file = next.File.File
-	if err := c.replies.Encode(reply{}); err != nil {
-		return reply{}, err
+	if err := c.replies.Encode(Reply{}); err != nil {
+		return Reply{}, err
 	}
-	if err := c.requests.Decode(&request{}); err != nil {
-		return reply{}, err
+	if err := c.requests.Decode(&Request{}); err != nil {
+		return Reply{}, err
 	}
 	if r.HasMode {
 		next.mode = &r.Mode
@@ -192,15 +163,15 @@ func (c channel) upload(r request) (reply, error) {
 	return answer, err
 }
 
-func (c channel) unpack(r request) (reply, error) {
+func (c channel) unpack(r Request) (Reply, error) {
 	_, err := os.Stat(r.Path)
 	created := errors.Is(err, fs.ErrNotExist)
 	if err := os.MkdirAll(r.Path, 0o777); err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	root, err := os.OpenRoot(r.Path)
 	if err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	defer root.Close()
 	if created {
@@ -211,19 +182,24 @@ func (c channel) unpack(r request) (reply, error) {
 		_ = root.Chmod(".", r.Mode|0o700)
 		defer func() { _ = root.Chmod(".", r.Mode) }()
 	}
-	if err := c.replies.Encode(reply{}); err != nil {
-		return reply{}, err
+	if err := c.replies.Encode(Reply{}); err != nil {
+		return Reply{}, err
 	}
 	if r.Contained {
-		return reply{Created: created}, archive.UnpackContained(c.input, root)
+		return Reply{Created: created}, archive.UnpackContained(c.input, root)
 	}
-	return reply{Created: created}, archive.Unpack(c.input, root)
+	return Reply{Created: created}, archive.Unpack(c.input, root)
 }
 
 func readAtMost(r io.Reader, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if int64(len(data)) > limit {
-		return nil, refuse(http.StatusConflict, "it is larger than %d MiB: use a command on it", limit>>20)
+		return nil, Refuse(statusConflict, "it is larger than %d MiB: use a command on it", limit>>20)
 	}
 	return data, err
+}
+
+// CopyAll keeps either side from using its own, smaller buffer.
+func CopyAll(w io.Writer, r io.Reader) (int64, error) {
+	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, make([]byte, BufferBytes))
 }

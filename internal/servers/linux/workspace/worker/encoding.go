@@ -1,8 +1,7 @@
-package workspace
+package worker
 
 import (
 	"bytes"
-	"net/http"
 	"strings"
 	"unicode/utf8"
 
@@ -17,8 +16,8 @@ const sniffBytes = 8 << 10
 
 const byteOrderMark = "\uFEFF"
 
-// unknownEncoding is the name for text with bytes that are not UTF-8, such as Latin-1.
-const unknownEncoding = "unknown"
+// UnknownEncoding is the name for text with bytes that are not UTF-8, such as Latin-1.
+const UnknownEncoding = "unknown"
 
 // textEncoding is how a file spells its text after its byte-order mark, if it has one.
 type textEncoding struct {
@@ -42,20 +41,26 @@ func encodingOf(head []byte) textEncoding {
 	return textEncoding{Encoding: encoding.Nop}
 }
 
-func isBinary(content []byte) bool {
+// sniffer returns the media type of a file that starts with head, as http.DetectContentType does.
+type sniffer func(head []byte) (string, error)
+
+func isBinary(content []byte, sniff sniffer) (bool, error) {
 	head := content[:min(len(content), sniffBytes)]
 	form := encodingOf(head)
 	text, _ := form.NewDecoder().Bytes(head)
 	// Text may hold a stray NUL, as a log does after a crash.
 	if bytes.Count(text, []byte{0}) > max(1, len(text)/100) {
-		return true
+		return true, nil
 	}
 	if form.mark == "" {
 		head = bytes.ReplaceAll(head, []byte{0}, nil)
 	}
-	kind := http.DetectContentType(head)
 	// Text may begin as a binary format does, with "BM" or "ID3", and a PDF may begin as text.
-	return kind == "application/pdf" || !strings.HasPrefix(kind, "text/") && !utf8.Valid(characters.Whole(head))
+	if utf8.Valid(characters.Whole(head)) {
+		return bytes.HasPrefix(head, []byte("%PDF-")), nil
+	}
+	kind, err := sniff(head)
+	return !strings.HasPrefix(kind, "text/"), err
 }
 
 // decode returns the text after the mark, and whether that would be encoded to the same bytes again.

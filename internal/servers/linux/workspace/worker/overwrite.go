@@ -1,10 +1,9 @@
-package workspace
+package worker
 
 import (
 	"errors"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"syscall"
 )
@@ -24,14 +23,14 @@ func overwrite(path string, content *os.File, mode *fs.FileMode) error {
 	}
 	defer file.Close()
 	if isGenerated(file) {
-		return refuse(http.StatusConflict, "it is a setting of the kernel, not a file: use a command on it")
+		return Refuse(statusConflict, "it is a setting of the kernel, not a file: use a command on it")
 	}
 	next, err := content.Stat()
 	if err != nil {
 		return err
 	}
 	copyPart := func(from, to int64) error {
-		_, err := copyAll(io.NewOffsetWriter(file, from), io.NewSectionReader(content, from, to-from))
+		_, err := CopyAll(io.NewOffsetWriter(file, from), io.NewSectionReader(content, from, to-from))
 		return err
 	}
 	// What needs more room comes first, so that a full disk leaves the old content.

@@ -1,10 +1,9 @@
-package workspace
+package worker
 
 import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -13,27 +12,35 @@ import (
 // maxComparedBytes is how much of an old file a write looks at. No request holds more text.
 const maxComparedBytes = 32 << 20
 
-func write(path, content string) (reply, error) {
+func write(path, content string, sniff sniffer) (Reply, error) {
 	next, err := stage(path)
 	if err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	defer next.discard()
-	content, err = spellLike(oldText(path), content)
+	old := oldContent(path)
+	binary, err := isBinary(old, sniff)
 	if err != nil {
-		return reply{}, refuse(http.StatusConflict, "nothing was changed, because %v. "+
+		return Reply{}, err
+	}
+	if binary { // No read can have given it as text.
+		old = nil
+	}
+	content, err = spellLike(old, content)
+	if err != nil {
+		return Reply{}, Refuse(statusConflict, "nothing was changed, because %v. "+
 			"Use workspace_edit on the text around that, or delete the file first to replace it all the same", err)
 	}
 	if _, err := next.WriteString(content); err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	answer, err := next.lockAndCommit()
 	answer.Size = len(content)
 	return answer, err
 }
 
-// oldText returns nothing for a file that workspace_read could not have given as text.
-func oldText(path string) []byte {
+// oldContent returns nothing for a file that cannot be read, or that the kernel makes up.
+func oldContent(path string) []byte {
 	file, _, err := openRegular(path, os.O_RDONLY)
 	if err != nil {
 		return nil
@@ -43,7 +50,7 @@ func oldText(path string) []byte {
 		return nil
 	}
 	old, err := io.ReadAll(io.LimitReader(file, maxComparedBytes))
-	if err != nil || isBinary(old) {
+	if err != nil {
 		return nil
 	}
 	return old

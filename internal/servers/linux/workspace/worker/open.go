@@ -1,13 +1,12 @@
-package workspace
+package worker
 
 import (
 	"io/fs"
-	"net/http"
 	"os"
 	"syscall"
 	"time"
 
-	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
+	"github.com/saucer-mcp/saucer/internal/mcp/transfer/archive"
 )
 
 // eventPatience bounds the reading of a file that waits for events, as some in /proc do.
@@ -49,9 +48,9 @@ func requireRegular(info fs.FileInfo, err error) error {
 	case fs.ModeSocket:
 		kind = "a socket"
 	}
-	return refuse(http.StatusConflict, "it is %s, not a file: use a command on it", kind)
+	return Refuse(statusConflict, "it is %s, not a file: use a command on it", kind)
 }
 
 func errDirectory() error {
-	return refuse(http.StatusConflict, "%s name a file in it, list it with ls, or transfer it as tar", transfer.IsDirectory)
+	return Refuse(statusConflict, "%s name a file in it, list it with ls, or transfer it as tar", archive.IsDirectory)
 }

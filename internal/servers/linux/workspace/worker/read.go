@@ -1,4 +1,4 @@
-package workspace
+package worker
 
 import (
 	"bufio"
@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"unicode/utf8"
 
@@ -15,12 +14,13 @@ import (
 )
 
 const (
-	maxReplyBytes = 128 << 10
+	// MaxReplyBytes bounds the text of one read.
+	MaxReplyBytes = 128 << 10
 	maxImageBytes = 5 << 20
 )
 
-// lines is a part of a text file.
-type lines struct {
+// Lines is a part of a text file.
+type Lines struct {
 	Content string `json:"content"`
 	// First and Last are 0 where there is no line.
 	First int  `json:"first_line"`
@@ -36,35 +36,44 @@ type lines struct {
 	Encoding string `json:"encoding,omitempty"`
 }
 
-type binaryFile struct {
+// BinaryFile describes a file that is not text.
+type BinaryFile struct {
 	Size int64  `json:"size"`
 	Type string `json:"type"`
 	Note string `json:"note"`
 }
 
-func read(path string, offset, column, limit int) (reply, error) {
+func read(path string, offset, column, limit int, sniff sniffer) (Reply, error) {
 	file, info, err := openRegular(path, os.O_RDONLY)
 	if err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	defer file.Close()
-	input := bufio.NewReaderSize(file, bufferBytes)
+	input := bufio.NewReaderSize(file, BufferBytes)
 	head, err := input.Peek(sniffBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return reply{}, err
+		return Reply{}, err
+	}
+	binary, err := isBinary(head, sniff)
+	if err != nil {
+		return Reply{}, err
 	}
 	// In /proc, where the size is 0, NUL parts the words of a command line.
-	if info.Size() > 0 && isBinary(head) {
-		return readBinary(input, binaryFile{Size: info.Size(), Type: http.DetectContentType(head)})
+	if binary && info.Size() > 0 {
+		kind, err := sniff(head)
+		if err != nil {
+			return Reply{}, err
+		}
+		return readBinary(input, BinaryFile{Size: info.Size(), Type: kind})
 	}
 	form := encodingOf(head)
 	_, _ = input.Discard(len(form.mark))
-	part, err := readLines(bufio.NewReaderSize(form.NewDecoder().Reader(input), bufferBytes), offset, column, limit)
+	part, err := readLines(bufio.NewReaderSize(form.NewDecoder().Reader(input), BufferBytes), offset, column, limit)
 	part.Encoding = cmp.Or(part.Encoding, form.name)
-	return reply{Lines: &part}, err
+	return Reply{Lines: &part}, err
 }
 
-func readBinary(input io.Reader, file binaryFile) (reply, error) {
+func readBinary(input io.Reader, file BinaryFile) (Reply, error) {
 	switch isWhole := imageIsWhole[file.Type]; {
 	case isWhole == nil:
 		file.Note = "It is not text. Use a command on it, or download it."
@@ -73,17 +82,17 @@ func readBinary(input io.Reader, file binaryFile) (reply, error) {
 	default:
 		image, err := readAtMost(input, maxImageBytes)
 		if err != nil || isWhole(image) {
-			return reply{Binary: &file, Data: image}, err
+			return Reply{Binary: &file, Data: image}, err
 		}
 		file.Note = "The image lacks its end. Read it again if it is still being written, or else make it anew."
 	}
-	return reply{Binary: &file}, nil
+	return Reply{Binary: &file}, nil
 }
 
 // readLines gives whole lines, unless the first alone is too long. A later one waits for the next reply.
 // The first line starts at column, which counts bytes from 1.
-func readLines(input *bufio.Reader, offset, column, limit int) (lines, error) {
-	var part lines
+func readLines(input *bufio.Reader, offset, column, limit int) (Lines, error) {
+	var part Lines
 	var content []byte
 	end, err := lineDelimiter(input)
 	if err != nil {
@@ -96,7 +105,7 @@ func readLines(input *bufio.Reader, offset, column, limit int) (lines, error) {
 			skip = column - 1
 		}
 		if passed+1 >= offset {
-			room = maxReplyBytes - len(content)
+			room = MaxReplyBytes - len(content)
 		}
 		line, whole, err := nextLine(input, end, skip, room)
 		if errors.Is(err, io.EOF) {
@@ -126,10 +135,10 @@ func readLines(input *bufio.Reader, offset, column, limit int) (lines, error) {
 		content = characters.Whole(content)
 		part.NextColumn = column + len(content)
 	}
+	part.Content = string(content)
 	if !utf8.Valid(content) {
-		part.Encoding = unknownEncoding
+		part.Content, part.Encoding = string(bytes.Runes(content)), UnknownEncoding
 	}
-	part.Content = string(bytes.Runes(content))
 	return part, nil
 }
 

@@ -1,9 +1,8 @@
-package workspace
+package worker
 
 import (
 	"errors"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,7 +36,7 @@ type replacement struct {
 // stage starts a replacement, and makes its directory. The caller must call discard.
 func stage(path string) (*replacement, error) {
 	if strings.HasSuffix(path, "/") {
-		return nil, refuse(http.StatusConflict, "a path that ends in a slash names a directory: end it with the file's name")
+		return nil, Refuse(statusConflict, "a path that ends in a slash names a directory: end it with the file's name")
 	}
 	// A rename asks only the directory, and would replace a file that is closed to writing.
 	perm := fs.FileMode(0o666)
@@ -120,7 +119,7 @@ func lock(path string) (*os.File, error) {
 		}
 		_ = file.Close()
 	}
-	return nil, refuse(http.StatusConflict, "another process has had it locked for %s: try again later", lockPatience)
+	return nil, Refuse(statusConflict, "another process has had it locked for %s: try again later", lockPatience)
 }
 
 func isAt(file *os.File, path string) bool {
@@ -129,7 +128,7 @@ func isAt(file *os.File, path string) bool {
 	return os.SameFile(opened, named)
 }
 
-func (r *replacement) lockAndCommit() (reply, error) {
+func (r *replacement) lockAndCommit() (Reply, error) {
 	old, err := lock(r.path)
 	switch {
 	case err == nil:
@@ -142,9 +141,9 @@ func (r *replacement) lockAndCommit() (reply, error) {
 		err = r.Chmod(*r.mode)
 	}
 	if err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
-	return reply{Created: old == nil}, r.commit()
+	return Reply{Created: old == nil}, r.commit()
 }
 
 // commit replaces the file in one step where it can, and else writes to it as a command would.

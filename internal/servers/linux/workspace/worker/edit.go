@@ -1,56 +1,56 @@
-package workspace
+package worker
 
 import (
+	"cmp"
 	"errors"
-	"net/http"
 	"os"
 	"strings"
 )
 
 const maxEditBytes = 16 << 20
 
-func edit(path, old, replacement string) (reply, error) {
+func edit(path, old, replacement string, sniff sniffer) (Reply, error) {
 	locked, err := lock(path)
 	if err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	defer locked.Close()
 	file, info, err := openRegular(path, os.O_RDONLY)
 	if err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	defer file.Close()
 	content, err := readAtMost(file, maxEditBytes)
 	if err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
-	edited, line, err := editContent(content, old, replacement)
+	edited, line, err := editContent(content, old, replacement, sniff)
 	if err != nil {
-		return reply{}, refuse(http.StatusConflict, "nothing was changed, because %v", err)
+		return Reply{}, Refuse(statusConflict, "nothing was changed, because %v", err)
 	}
 	next, err := stage(path)
 	if err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	defer next.discard()
 	if _, err := next.WriteString(edited); err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	if err := next.takeAfter(locked); err != nil {
-		return reply{}, err
+		return Reply{}, err
 	}
 	// Commands pay no heed to the lock.
 	now, err := os.Stat(path)
 	if err != nil || !os.SameFile(now, info) || now.Size() != info.Size() || !now.ModTime().Equal(info.ModTime()) {
-		return reply{}, refuse(http.StatusConflict, "nothing was changed, because a command wrote to it meanwhile: try again")
+		return Reply{}, Refuse(statusConflict, "nothing was changed, because a command wrote to it meanwhile: try again")
 	}
-	return reply{Line: line}, next.commit()
+	return Reply{Line: line}, next.commit()
 }
 
 // editContent edits a file's bytes in the file's own encoding.
-func editContent(content []byte, old, replacement string) (edited string, line int, err error) {
-	if isBinary(content) {
-		return "", 0, errors.New("it is not text: use a command on it")
+func editContent(content []byte, old, replacement string, sniff sniffer) (edited string, line int, err error) {
+	if binary, err := isBinary(content, sniff); binary || err != nil {
+		return "", 0, cmp.Or(err, errors.New("it is not text: use a command on it"))
 	}
 	form := encodingOf(content)
 	text, exact := form.decode(content)

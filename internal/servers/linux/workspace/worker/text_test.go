@@ -1,4 +1,4 @@
-package workspace
+package worker
 
 import (
 	"bufio"
@@ -9,6 +9,7 @@ import (
 	"image/png"
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -21,8 +22,10 @@ func TestWorkspace(t *testing.T) {
 	RunSpecs(t, "Text in files")
 }
 
+func sniffHere(head []byte) (string, error) { return http.DetectContentType(head), nil }
+
 var _ = DescribeTable("An edit changes only what it is asked to", func(content, old, replacement, want string) {
-	edited, _, err := editContent([]byte(content), old, replacement)
+	edited, _, err := editContent([]byte(content), old, replacement, sniffHere)
 	Expect(edited, err).To(Equal(want))
 },
 	Entry("CRLF, from LF", "a\r\nb\r\nc\r\n", "a\nb", "x\ny\nz", "x\r\ny\r\nz\r\nc\r\n"),
@@ -46,7 +49,7 @@ var _ = DescribeTable("An edit changes only what it is asked to", func(content, 
 )
 
 var _ = DescribeTable("An edit is refused", func(content, old, replacement, reason string) {
-	_, _, err := editContent([]byte(content), old, replacement)
+	_, _, err := editContent([]byte(content), old, replacement, sniffHere)
 	Expect(err).To(MatchError(ContainSubstring(reason)))
 },
 	Entry(nil, "a", "", "x", "is empty"),
@@ -55,6 +58,8 @@ var _ = DescribeTable("An edit is refused", func(content, old, replacement, reas
 	Entry(nil, "aaa", "aa", "x", "ambiguous"),
 	Entry(nil, "a\r\n", "a\r\n", "a\n", "the same"),
 	Entry(nil, "a\x00\x00", "a", "b", "not text"),
+	Entry(nil, "%PDF-1.7 a", "a", "b", "not text"),
+	Entry(nil, "GIF89a\xff\xff a", " a", "b", "not text"),
 	Entry(nil, "a a a", "a", "b", "several matches on line 1:"),
 	Entry(nil, "\xff\xfea\x00\x00\xd8", "a", "b", "not valid UTF-16"),
 	Entry(nil, "1\xe92", "1\uFFFD2", "3\uFFFD4", "would be lost"),
@@ -84,21 +89,21 @@ var _ = It("An edit of any text reads back as a plain replacement, or changes no
 	Expect(edits).To(BeNumerically(">", 2000))
 })
 
-var long = strings.Repeat("€", maxReplyBytes)
+var long = strings.Repeat("€", MaxReplyBytes)
 
-var _ = DescribeTable("Reading by lines", func(content string, offset, limit int, want lines) {
+var _ = DescribeTable("Reading by lines", func(content string, offset, limit int, want Lines) {
 	Expect(readLines(bufio.NewReader(strings.NewReader(content)), offset, 1, limit)).To(Equal(want))
 },
-	Entry("to the end", "a\r\n\xe9", 1, math.MaxInt, lines{Content: "a\r\n\uFFFD", First: 1, Last: 2, Total: 2, Encoding: "unknown"}),
-	Entry("to just the end", "a\nb\n", 2, 1, lines{Content: "b\n", First: 2, Last: 2, Total: 2}),
-	Entry("past the end", "a\nb\n", math.MaxInt, 1, lines{Total: 2}),
-	Entry("lines that end in CR alone", "a\rb\rc", 2, 1, lines{Content: "b\r", First: 2, Last: 2, More: true}),
-	Entry("a line that is drawn again", "a\rb\nc", 1, 1, lines{Content: "a\rb\n", First: 1, Last: 1, More: true}),
-	Entry("an empty file", "", 1, 1, lines{}),
-	Entry("up to a huge line", "a\n"+long, 1, 9, lines{Content: "a\n", First: 1, Last: 1, More: true}),
+	Entry("to the end", "a\r\n\xe9", 1, math.MaxInt, Lines{Content: "a\r\n\uFFFD", First: 1, Last: 2, Total: 2, Encoding: "unknown"}),
+	Entry("to just the end", "a\nb\n", 2, 1, Lines{Content: "b\n", First: 2, Last: 2, Total: 2}),
+	Entry("past the end", "a\nb\n", math.MaxInt, 1, Lines{Total: 2}),
+	Entry("lines that end in CR alone", "a\rb\rc", 2, 1, Lines{Content: "b\r", First: 2, Last: 2, More: true}),
+	Entry("a line that is drawn again", "a\rb\nc", 1, 1, Lines{Content: "a\rb\n", First: 1, Last: 1, More: true}),
+	Entry("an empty file", "", 1, 1, Lines{}),
+	Entry("up to a huge line", "a\n"+long, 1, 9, Lines{Content: "a\n", First: 1, Last: 1, More: true}),
 	Entry("a huge line", long+"\nb", 1, 9,
-		lines{Content: long[:maxReplyBytes-2], First: 1, Last: 1, More: true, Truncated: true, NextColumn: maxReplyBytes - 1}),
-	Entry("after a huge line", long+"\nb", 2, 9, lines{Content: "b", First: 2, Last: 2, Total: 2}),
+		Lines{Content: long[:MaxReplyBytes-2], First: 1, Last: 1, More: true, Truncated: true, NextColumn: MaxReplyBytes - 1}),
+	Entry("after a huge line", long+"\nb", 2, 9, Lines{Content: "b", First: 2, Last: 2, Total: 2}),
 )
 
 var _ = It("A huge line can be read to its end, column by column", func() {
@@ -148,8 +153,8 @@ var _ = It("An image is whole only with its end", func() {
 	files["image/webp"] = bytes.NewBufferString("RIFF\x0c\x00\x00\x00WEBPVP8L\x00\x00\x00\x00")
 	for kind, file := range files {
 		data := file.Bytes()
-		Expect(readBinary(bytes.NewReader(data), binaryFile{Type: kind})).To(HaveField("Data", data), kind)
-		Expect(readBinary(bytes.NewReader(data[:len(data)-3]), binaryFile{Type: kind})).
+		Expect(readBinary(bytes.NewReader(data), BinaryFile{Type: kind})).To(HaveField("Data", data), kind)
+		Expect(readBinary(bytes.NewReader(data[:len(data)-3]), BinaryFile{Type: kind})).
 			To(And(HaveField("Data", BeNil()), HaveField("Binary.Note", ContainSubstring("lacks its end"))), kind)
 	}
 })
