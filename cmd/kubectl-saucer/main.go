@@ -11,6 +11,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/saucer-mcp/saucer/cmd/kubectl-saucer/internal/cluster"
+	_ "github.com/saucer-mcp/saucer/internal/cli/gcdelay" // Most commands end before they need a collection.
 	"github.com/saucer-mcp/saucer/internal/cli/terminal"
 	"github.com/saucer-mcp/saucer/internal/version"
 )

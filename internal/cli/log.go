@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/saucer-mcp/saucer/internal/cli/gcdelay"
 	"github.com/saucer-mcp/saucer/internal/logs"
 )
 
@@ -33,6 +34,7 @@ func service(cmd *cobra.Command) *cobra.Command {
 	}
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			gcdelay.End()
 			// Go ends a program that writes to a broken stdout or stderr. To ignore the signal would pass to children.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			cmd.Root().SetErr(logs.Stderr())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/saucer-mcp/saucer/internal/cli/gcdelay"
 	"github.com/saucer-mcp/saucer/internal/cli/terminal"
 	"github.com/saucer-mcp/saucer/internal/router/upstream"
 	"github.com/saucer-mcp/saucer/internal/servers/pdf"
@@ -86,6 +87,9 @@ func newPDFChildCommand() *cobra.Command {
 		Short:  "Read PDF files for the router that started this process",
 		Hidden: true,
 		Args:   cobra.NoArgs,
-		RunE:   func(cmd *cobra.Command, _ []string) error { return pdf.RunChild(cmd.InOrStdin(), cmd.OutOrStdout()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			gcdelay.End()
+			return pdf.RunChild(cmd.InOrStdin(), cmd.OutOrStdout())
+		},
 	}
 }
