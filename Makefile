@@ -90,6 +90,7 @@ test-upgrade: ## Install the oldest supported commit on the local cluster, and u
 
 .PHONY: bench
 bench: build ## Measure the router and each feature beside baselines; needs Linux (FLAGS=-help)
+	@hack/tools.sh envtest
 	CGO_ENABLED=0 go run ./test/bench $(FLAGS)
 
 .PHONY: bench-fleet

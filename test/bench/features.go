@@ -68,11 +68,11 @@ func (l *lab) features() []feature {
 		},
 		relayed("held lease", "echo_lease"),
 		{
-			name: "new lease, warm", sizes: results[:1], doors: []string{httpAPI, cli}, spends: true,
+			name: "new lease, warm", sizes: results[:1], doors: []string{httpAPI, cli, plugin}, spends: true,
 			use: echoing("echo_lease", newLease), baseline: l.directly("echo_lease", echoing("echo_lease", nil)),
 		},
 		{
-			name: "resource", sizes: results, doors: []string{mcpHTTP, mcpStdio, cli},
+			name: "resource", sizes: results, doors: []string{mcpHTTP, mcpStdio, cli, plugin, pluginStdio},
 			use: reading("#server=echo"), baseline: l.directly("echo", reading("")),
 		},
 		{name: "local server: ReadOnly command", sizes: files, use: commanding("local_execute_command"), baseline: cat},
@@ -80,8 +80,8 @@ func (l *lab) features() []feature {
 		{name: "job, from start to end", sizes: files, use: runJob, baseline: bash},
 		{name: "`workspace_read`", sizes: files, use: readText, baseline: cat},
 		{name: "`workspace_write`", sizes: files, use: writeText, baseline: l.copied()},
-		{name: "download", sizes: whole, doors: []string{httpAPI, cli}, use: l.download, baseline: cp},
-		{name: "upload", sizes: whole, doors: []string{httpAPI, cli}, use: l.upload, baseline: l.copied()},
+		{name: "download", sizes: whole, doors: []string{httpAPI, cli, plugin}, use: l.download, baseline: cp},
+		{name: "upload", sizes: whole, doors: []string{httpAPI, cli, plugin}, use: l.upload, baseline: l.copied()},
 		pdf("PDF, English", "english.pdf"),
 		pdf("PDF, Arabic", "arabic.pdf"),
 		{

@@ -23,9 +23,11 @@ const (
 	mcpStdio    = "`--stdio`"
 	agentServer = "Agent Server"
 	cli         = "CLI"
+	plugin      = "Plugin"
+	pluginStdio = "`connect`"
 )
 
-var doorNames = []string{httpAPI, mcpHTTP, mcpStdio, agentServer, cli}
+var doorNames = []string{httpAPI, mcpHTTP, mcpStdio, agentServer, cli, plugin, pluginStdio}
 
 type with = map[string]any
 
@@ -187,27 +189,5 @@ func agentServerDoor(device *aiptest.Device) door {
 			return nil, err
 		}
 		return onlyResult(results)
-	}
-}
-
-// cliDoor names neither the agent nor the server of a tool, as a person would not.
-func (l *lab) cliDoor(url, token string) door {
-	env := []string{"SAUCER_URL=" + url, "SAUCER_TOKEN=" + token}
-	return func(ctx context.Context, c call) ([]byte, error) {
-		switch {
-		case c.resource != "":
-			return l.output(ctx, env, l.saucer, "resources", c.resource)
-		case c.from != "":
-			return l.output(ctx, env, l.saucer, "cp", "--namespace", "Shell", c.from, c.to)
-		}
-		words := []string{l.saucer, "exec", "-o", "json", c.tool, "--lease", cmp.Or(c.lease, heldLease)}
-		for name, value := range c.with {
-			words = append(words, name+":="+string(encode(value)))
-		}
-		reply, err := l.output(ctx, env, words...)
-		if err != nil {
-			return nil, err
-		}
-		return resultIn(reply)
 	}
 }

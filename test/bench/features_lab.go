@@ -17,7 +17,11 @@ import (
 	"github.com/saucer-mcp/saucer/internal/door/aip/aiptest"
 )
 
-const desktop, heldLease = "desktop", "held"
+const (
+	desktop, heldLease = "desktop", "held"
+	// These name the routers, and their profiles in the cluster.
+	plainRouter, ruledRouter = "plain", "ruled"
+)
 
 // programs are the system's that the features need, with Debian's packages.
 var programs = map[string]string{
@@ -35,7 +39,10 @@ type lab struct {
 	// lastCPU is what the latest program of output has spent.
 	lastCPU time.Duration
 
-	entries []string
+	// bin has the plugin, where kubectl finds it.
+	bin, kubectl string
+	// entries are those of the routers' mcp.yaml, and profiles the cluster's arguments.
+	entries, profiles []string
 	// direct leads past the router, to the server of each echo tool and to the desktop.
 	direct map[string]door
 	// plain and ruled are by the doors' names.
@@ -52,10 +59,14 @@ func (l *lab) start(ctx context.Context) (err error) {
 			return fmt.Errorf("it needs %s: install Debian's %s, or leave this part out with -parts", program, debian)
 		}
 	}
+	if err := l.findPlugin(); err != nil {
+		return err
+	}
 	l.token, l.direct = rand.Text(), map[string]door{}
 	err = cmp.Or(l.install(), os.Mkdir(filepath.Join(l.dir, "home"), 0o700), l.writeInputs(ctx),
 		os.WriteFile(l.tokenFile(), []byte(l.token), 0o600))
-	for _, step := range []func(context.Context) error{l.startStandins, l.startBuiltins, l.startRouters} {
+	steps := []func(context.Context) error{l.startStandins, l.startBuiltins, l.startRouters, l.startCluster}
+	for _, step := range steps {
 		if err == nil {
 			err = step(ctx)
 		}
@@ -64,13 +75,11 @@ func (l *lab) start(ctx context.Context) (err error) {
 }
 
 func (l *lab) startStandins(ctx context.Context) error {
-	standin := filepath.Join(l.dir, "standin")
-	build := exec.CommandContext(ctx, "go", "build", "-o", standin, "github.com/saucer-mcp/saucer/test/bench/standin")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build the stand-in server: %w: %s", err, out)
+	standin, err := l.build(ctx, "test/bench/standin")
+	if err != nil {
+		return err
 	}
 	urls := map[string]string{}
-	var err error
 	for _, tool := range []string{"echo", "echo_sse", "echo_lease"} {
 		if urls[tool], err = l.said(standin, "http", tool); err != nil {
 			return err
@@ -117,6 +126,9 @@ func (l *lab) serve(ctx context.Context, namespace string, subcommand []string, 
 		return err
 	}
 	l.add(namespace, "type: http, url: 'http://%s/mcp', auth: %s", address, l.token)
+	if subcommand[0] == "gate" {
+		l.addProfile(withoutRouter, "gate", address, l.token)
+	}
 	return l.await(ctx, 50*time.Millisecond, func(ctx context.Context) (err error) {
 		l.direct[namespace], err = mcpOverHTTP(ctx, "http://"+address+"/mcp", l.token)
 		return err
@@ -128,10 +140,10 @@ func (l *lab) startRouters(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if l.plain, err = l.openDoors(ctx, "plain", ""); err != nil {
+	if l.plain, err = l.openDoors(ctx, plainRouter, ""); err != nil {
 		return err
 	}
-	l.ruled, err = l.openDoors(ctx, "ruled", callerToken, "--policy", policy)
+	l.ruled, err = l.openDoors(ctx, ruledRouter, callerToken, "--policy", policy)
 	return err
 }
 
@@ -165,6 +177,7 @@ func (l *lab) openDoors(ctx context.Context, name, token string, flags ...string
 		return nil, err
 	}
 	url, token := "http://"+address, cmp.Or(token, l.token)
+	l.addProfile(name, "router", address, token)
 	overHTTP, httpErr := mcpOverHTTP(ctx, url+"/mcp/Bench?lease="+heldLease, token)
 	overStdio, stdioErr := l.mcpOverStdio(append(router, "--stdio", "--lease", heldLease)...)
 	return map[string]door{

@@ -24,9 +24,20 @@ func (l *lab) command(ctx context.Context, env, words []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	// LibreOffice's profile and the servers' state are not to be the user's.
 	home := filepath.Join(l.dir, "home")
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "LANG=C.UTF-8"}, env...)
+	path := l.bin + string(filepath.ListSeparator) + os.Getenv("PATH")
+	cmd.Env = append([]string{"PATH=" + path, "HOME=" + home, "LANG=C.UTF-8"}, env...)
 	cmd.Dir = l.path("")
 	return cmd
+}
+
+// build returns the program of one of the module's packages.
+func (l *lab) build(ctx context.Context, directory string) (string, error) {
+	program := filepath.Join(l.dir, filepath.Base(directory))
+	build := exec.CommandContext(ctx, "go", "build", "-o", program, "github.com/saucer-mcp/saucer/"+directory)
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build %s: %w: %s", directory, err, out)
+	}
+	return program, nil
 }
 
 func (l *lab) output(ctx context.Context, env []string, words ...string) ([]byte, error) {

@@ -13,11 +13,9 @@ import (
 const (
 	// A row has as many rounds as fit its time, within these bounds and -rounds.
 	leastRounds, mostRounds = 3, 11
-	rowTime                 = 1500 * time.Millisecond
+	rowTime                 = 2 * time.Second
 	// turn is how long one door is used in a round, at least once.
 	turn = 5 * time.Millisecond
-	// startBound is how many starts of a small program "saucer exec" may take.
-	startBound = 10
 )
 
 func init() { parts = append(parts, part{name: "features", place: 40, run: (*rig).compareFeatures}) }
@@ -44,7 +42,8 @@ func (r *rig) compareFeatures(ctx context.Context) error {
 }
 
 func (l *lab) printTable(ctx context.Context) error {
-	fmt.Println("Times over the baseline's, as medians of rounds. The CLI's baseline adds the start of `uname`.")
+	fmt.Println("Times over the baseline's, as medians of rounds. The CLI's baseline adds the start of `uname`,")
+	fmt.Println("and the plugin's a `kubectl get` of one object. `connect` is the plugin's door for MCP clients.")
 	head(slices.Concat([]string{"Feature", "Size", "Baseline"}, doorNames)...)
 	for _, f := range l.features() {
 		for _, size := range f.sizes {
@@ -66,21 +65,15 @@ type runner struct {
 	times []float64
 }
 
-func (l *lab) smallProgram(ctx context.Context) *runner {
-	return &runner{name: "uname", run: func() error {
-		_, err := l.output(ctx, nil, "uname")
-		return err
-	}}
-}
-
 func (l *lab) printRow(ctx context.Context, f feature, size int) error {
 	doors := l.plain
 	if f.ruled {
 		doors = l.ruled
 	}
 	base := &runner{name: "baseline", run: func() error { return f.baseline.run(ctx, size) }}
-	small := l.smallProgram(ctx)
-	runners, prepared := []*runner{base, small}, []door{l.direct[desktop]}
+	// A door that starts a program for each call is compared with one that does so too.
+	starts := map[string]*runner{cli: l.smallProgram(ctx), plugin: l.smallKubectl(ctx)}
+	runners, prepared := []*runner{base}, []door{l.direct[desktop]}
 	for _, name := range doorNames {
 		if f.doors == nil || slices.Contains(f.doors, name) {
 			runners = append(runners, &runner{name: name, run: func() error { return f.use(ctx, doors[name], size) }})
@@ -94,20 +87,20 @@ func (l *lab) printRow(ctx context.Context, f feature, size int) error {
 			}
 		}
 	}
-	length := turn
+	rounds, length := min(l.rounds, mostRounds), turn
 	if f.spends {
 		length = 0
 	}
-	if err := race(runners, min(l.rounds, mostRounds), length); err != nil {
+	if err := race(append(runners, starts[cli], starts[plugin]), rounds, length, rowTime); err != nil {
 		return err
 	}
 
 	cells := make([]string, len(doorNames))
-	for _, r := range runners[2:] {
+	for _, r := range runners[1:] {
 		against := slices.Clone(base.times)
-		if r.name == cli {
+		if start := starts[r.name]; start != nil {
 			for i := range against {
-				against[i] += small.times[i]
+				against[i] += start.times[i]
 			}
 		}
 		cells[slices.Index(doorNames, r.name)] = cell("%.1f", ratio(r.times, against))
@@ -118,14 +111,14 @@ func (l *lab) printRow(ctx context.Context, f feature, size int) error {
 }
 
 // race has the runners take turns in a shuffled order, after a first use of each that does not count.
-func race(runners []*runner, rounds int, length time.Duration) error {
+func race(runners []*runner, rounds int, length, limit time.Duration) error {
 	for _, r := range runners {
 		if _, err := r.takeTurn(0); err != nil {
 			return err
 		}
 	}
 	order, began := rand.New(rand.NewPCG(1, 1)), time.Now()
-	for round := 0; round < rounds && (round < leastRounds || time.Since(began) < rowTime); round++ {
+	for round := 0; round < rounds && (round < leastRounds || time.Since(began) < limit); round++ {
 		for _, i := range order.Perm(len(runners)) {
 			took, err := runners[i].takeTurn(length)
 			if err != nil {
@@ -147,38 +140,4 @@ func (r *runner) takeTurn(length time.Duration) (seconds float64, err error) {
 		times = append(times, time.Since(sent).Seconds())
 	}
 	return median(times), nil
-}
-
-// judgeStart sets a small call from a terminal beside the binary's mere start. The CPU time is the process's own,
-// which depends less on the machine's load.
-func (l *lab) judgeStart(ctx context.Context) error {
-	runners := []*runner{
-		l.smallProgram(ctx),
-		{name: "saucer version", run: func() error {
-			_, err := l.output(ctx, nil, l.saucer, "version")
-			return err
-		}},
-		{name: "saucer exec", run: func() error { return echoing("echo", nil)(ctx, l.plain[cli], 16) }},
-	}
-	cpu := make([][]float64, len(runners))
-	for i, r := range runners {
-		run := r.run
-		r.run = func() error {
-			err := run()
-			cpu[i] = append(cpu[i], l.lastCPU.Seconds())
-			return err
-		}
-	}
-	if err := race(runners, l.rounds, turn); err != nil {
-		return err
-	}
-	head("", "Time", "Over `uname`", "CPU", "Over `uname`")
-	var over float64
-	for i, r := range runners {
-		over = ratio(r.times, runners[0].times)
-		row("`"+r.name+"`", cell("%.1f ms", 1e3*median(r.times)), cell("%.1f", over),
-			cell("%.1f ms", 1e3*median(cpu[i])), cell("%.1f", median(cpu[i])/median(cpu[0])))
-	}
-	fmt.Printf("\n`saucer exec` in at most %d times the time of `uname`: %s\n", startBound, verdict(over <= startBound))
-	return nil
 }
