@@ -20,6 +20,8 @@ const (
 	RouterPort = 8700
 	// WaitForServers is how long a new router stays unready for its servers' sake.
 	WaitForServers = 2 * time.Minute
+	// SidecarContainer is the name of the router that is injected into a pod.
+	SidecarContainer = "saucer-router"
 	// ProfileVolume holds a profile's Secret, in every pod that has a router.
 	ProfileVolume = "saucer-profile"
 	// StateVolume holds what a router remembers, and the results that are too large for its memory.

@@ -12,7 +12,7 @@ import (
 )
 
 // ContainerName is the name of the injected container.
-const ContainerName = "saucer-router"
+const ContainerName = render.SidecarContainer
 
 const (
 	profileVolume = render.ProfileVolume

@@ -15,7 +15,6 @@ import (
 
 	"github.com/saucer-mcp/saucer/api/v1alpha1"
 	"github.com/saucer-mcp/saucer/controllers/render"
-	"github.com/saucer-mcp/saucer/controllers/sidecar"
 )
 
 var (
@@ -48,7 +47,7 @@ func routerIn(pod *corev1.Pod, profile *v1alpha1.ComputerProfile, trusted bool) 
 	candidates := pod.Spec.Containers
 	if !isReplica {
 		candidates = slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool {
-			return c.Name != sidecar.ContainerName
+			return c.Name != render.SidecarContainer
 		})
 	}
 	i := slices.IndexFunc(candidates, func(c corev1.Container) bool { return routes(&c, pod, profile) })

@@ -4,18 +4,13 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/spf13/pflag"
-	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,16 +60,11 @@ func (f *Flags) Open() (*Cluster, error) {
 	}
 	// Each new forward costs a request, and the API server has limits of its own.
 	config.QPS = -1
-	c, scheme := &Cluster{Config: config}, runtime.NewScheme()
+	c := &Cluster{Config: config}
 	if c.Namespace, _, err = loader.Namespace(); err != nil {
 		return nil, terminal.Usage(err)
 	}
-	kinds := runtime.NewSchemeBuilder(
-		corev1.AddToScheme, authenticationv1.AddToScheme, authorizationv1.AddToScheme, v1alpha1.AddToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
-	c.client, err = client.New(config, client.Options{Scheme: scheme})
+	c.client, err = newClient(config)
 	return c, err
 }
 
@@ -84,8 +74,6 @@ func (c *Cluster) explain(err error, verb, resource string) error {
 		return nil
 	case apierrors.IsForbidden(err):
 		return c.lacks(verb, resource)
-	case meta.IsNoMatchError(err):
-		return errors.New("this cluster has none of Saucer's kinds: install Saucer, or choose another cluster with --context")
 	}
 	return fmt.Errorf("%s %s in namespace %s: %w", verb, resource, c.Namespace, err)
 }
@@ -98,6 +86,9 @@ func (c *Cluster) key(name string) client.ObjectKey {
 func (c *Cluster) Profile(ctx context.Context, name string) (*v1alpha1.ComputerProfile, error) {
 	var profile v1alpha1.ComputerProfile
 	err := c.client.Get(ctx, c.key(name), &profile)
+	if c.lacksKinds(ctx, err) {
+		return nil, errNoKinds
+	}
 	if name == "" || apierrors.IsNotFound(err) {
 		return nil, terminal.Usagef(`namespace %s has no ComputerProfile %q: "kubectl saucer tree" lists those there are`, c.Namespace, name)
 	}
@@ -108,7 +99,7 @@ func (c *Cluster) Profile(ctx context.Context, name string) (*v1alpha1.ComputerP
 func (c *Cluster) Profiles(ctx context.Context) ([]v1alpha1.ComputerProfile, error) {
 	var list v1alpha1.ComputerProfileList
 	err := c.client.List(ctx, &list, client.InNamespace(c.Namespace))
-	return list.Items, c.explain(err, "list", "computerprofiles.saucer.dev")
+	return list.Items, c.explainList(ctx, err, "computerprofiles.saucer.dev")
 }
 
 // Servers are a namespace's MCPServers, each under its name.
@@ -131,7 +122,7 @@ func (c *Cluster) Servers(ctx context.Context) (Servers, error) {
 	for i, server := range list.Items {
 		servers[server.Name] = &list.Items[i]
 	}
-	return servers, c.explain(err, "list", "mcpservers.saucer.dev")
+	return servers, c.explainList(ctx, err, "mcpservers.saucer.dev")
 }
 
 // ServersNamed is Servers for a user who may only get them by name. It leaves out those that do not exist.

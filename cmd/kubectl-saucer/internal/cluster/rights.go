@@ -7,7 +7,6 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 )
 
 // RightError is a request that the user's Roles do not allow.
@@ -39,7 +38,7 @@ func (c *Cluster) CheckForward(ctx context.Context, pod string) error {
 		}
 		err := c.client.Create(ctx, review)
 		// Where the user may not even ask, the forward itself gives the answer.
-		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || meta.IsNoMatchError(err) || review.Status.Allowed {
+		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || review.Status.Allowed {
 			c.forwardable.Store(pod, true)
 			return nil
 		}

@@ -43,7 +43,7 @@ func (t *Target) Transport() *http.Transport {
 }
 
 func (t *Target) dial(ctx context.Context, _, _ string) (net.Conn, error) {
-	pod, err := t.Pod(ctx)
+	pod, err := t.nextPod(ctx)
 	if err != nil {
 		return nil, unreached{err}
 	}

@@ -3,7 +3,6 @@ package forward_test
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -45,16 +44,6 @@ type node struct {
 
 func newNode() (*node, *forward.Target) {
 	n, mux := &node{}, http.NewServeMux()
-	for path, document := range map[string]string{
-		"/api":    `{"kind":"APIVersions","versions":["v1"]}`,
-		"/apis":   `{"kind":"APIGroupList","groups":[]}`,
-		"/api/v1": `{"kind":"APIResourceList","groupVersion":"v1","resources":[{"name":"pods","namespaced":true,"kind":"Pod"}]}`,
-	} {
-		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "application/json")
-			_, _ = io.WriteString(w, document)
-		})
-	}
 	mux.HandleFunc("GET /api/v1/namespaces/default/pods", n.list)
 	mux.HandleFunc("POST /api/v1/namespaces/default/pods/{name}/portforward", forwardtest.Tunnel)
 	server := httptest.NewServer(mux)

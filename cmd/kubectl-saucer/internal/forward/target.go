@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,8 @@ type Target struct {
 	Title string
 	// Stay is how long connections still go to a pod that is no longer ready, and may be restarting.
 	Stay time.Duration
+
+	prepared atomic.Pointer[sighting]
 
 	mu sync.Mutex
 	// chosen holds the caller's MCP sessions and keys, so it is kept for as long as it is ready.
@@ -55,14 +58,39 @@ func (t *Target) Pod(ctx context.Context) (*corev1.Pod, error) {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: t.Only.Name, Namespace: t.Cluster.Namespace}}
 		return pod, t.Cluster.CheckForward(ctx, pod.Name)
 	}
+	everyPod := make(chan error, 1)
+	go func() { everyPod <- t.Cluster.CheckForward(ctx, "") }()
 	pods, err := t.pods(ctx)
-	if err == nil {
+	if refusal := <-everyPod; err == nil && refusal != nil {
 		pods, err = t.forwardable(ctx, pods)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return t.choose(pods)
+}
+
+// sighting is a pod as it was at a time.
+type sighting struct {
+	pod *corev1.Pod
+	at  time.Time
+}
+
+// Prepare fails as Pod does, and spares a connection that follows at once the same requests.
+func (t *Target) Prepare(ctx context.Context) error {
+	pod, err := t.Pod(ctx)
+	if err == nil {
+		t.prepared.Store(&sighting{pod, time.Now()})
+	}
+	return err
+}
+
+// nextPod takes the pod that Prepare has just found, or else looks.
+func (t *Target) nextPod(ctx context.Context) (*corev1.Pod, error) {
+	if seen := t.prepared.Swap(nil); seen != nil && time.Since(seen.at) < lookEvery {
+		return seen.pod, nil
+	}
+	return t.Pod(ctx)
 }
 
 // isStopping reports whether the chosen pod is known to be going, or gone. It waits little for the API server.
@@ -85,7 +113,7 @@ func (t *Target) Check(ctx context.Context) error {
 	if t.Cluster.ReachesAllPods(ctx) {
 		return nil
 	}
-	if _, err := t.Pod(ctx); cluster.LacksRight(err) {
+	if err := t.Prepare(ctx); cluster.LacksRight(err) {
 		return err
 	}
 	return nil
@@ -104,9 +132,6 @@ func (t *Target) pods(ctx context.Context) ([]corev1.Pod, error) {
 
 // forwardable leaves out the pods that a Role's resourceNames do, and fails if that is all of them.
 func (t *Target) forwardable(ctx context.Context, pods []corev1.Pod) ([]corev1.Pod, error) {
-	if t.Cluster.CheckForward(ctx, "") == nil {
-		return pods, nil
-	}
 	var allowed []corev1.Pod
 	var refusal error
 	for _, pod := range pods {

@@ -3,6 +3,7 @@
 package reach
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -103,17 +104,18 @@ func (a *access) routerToken(ctx context.Context) (string, error) {
 }
 
 func (a *access) routerClient(ctx context.Context) (*httpdoor.ResumingClient, error) {
-	token, err := a.routerToken(ctx)
-	if err != nil {
-		return nil, err
-	}
 	routers := a.routers()
 	routers.Stay = routerRestart
-	_, err = routers.Pod(ctx)
+	found := make(chan error, 1)
+	go func() { found <- routers.Prepare(ctx) }()
+	token, err := a.routerToken(ctx)
+	if err := cmp.Or(err, <-found); err != nil {
+		return nil, err
+	}
 	through := &http.Client{Transport: routers.Transport()}
 	// Routers that serve HTTPS take plain HTTP from loopback, where a port-forward arrives.
 	plain := httpdoor.Client{URL: "http://localhost", Token: token, HTTP: through}
-	return &httpdoor.ResumingClient{Client: plain, Reread: a.routerToken}, err
+	return &httpdoor.ResumingClient{Client: plain, Reread: a.routerToken}, nil
 }
 
 func (a *access) newRouter(s setup) *router.Router { return router.New(s.file, a.options(s)) }
