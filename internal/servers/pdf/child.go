@@ -52,17 +52,17 @@ func RunChild(in io.Reader, out io.Writer) error {
 }
 
 func work(requests <-chan request, answers *json.Encoder, paused *atomic.Bool) error {
-	memory := &arena{}
+	memory, letters := &arena{}, &characters{}
 	var library pdfium.Pdfium
 	for next := range requests {
 		var last answer
 		var err error
 		switch {
 		case next.Setup != nil:
-			library, last, err = startPDFium(*next.Setup, memory)
+			library, last, err = startPDFium(*next.Setup, memory, letters)
 		case next.Job.Size > 0:
 			file := &remoteFile{requests: requests, answers: answers, size: next.Job.Size}
-			last = extract(&document{Pdfium: library, memory: memory, paused: paused}, file, next.Job)
+			last = extract(&document{Pdfium: library, memory: memory, characters: letters, paused: paused}, file, next.Job)
 		}
 		if err != nil {
 			return err
@@ -75,9 +75,10 @@ func work(requests <-chan request, answers *json.Encoder, paused *atomic.Bool) e
 }
 
 // startPDFium loads compiled code, or compiles it for the next child, or else interprets.
-func startPDFium(s setup, memory *arena) (pdfium.Pdfium, answer, error) {
+func startPDFium(s setup, memory *arena, letters *characters) (pdfium.Pdfium, answer, error) {
 	ctx := experimental.WithMemoryAllocator(context.Background(),
 		experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return memory }))
+	ctx = experimental.WithFunctionListenerFactory(ctx, letters)
 	var pool pdfium.Pool
 	isCompiled := slices.ContainsFunc(s.Stores, func(from store) bool {
 		var err error

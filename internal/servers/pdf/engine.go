@@ -16,6 +16,9 @@ import (
 // With these hidden, what one machine has compiled fits every machine of its architecture.
 var baselineCPU = map[string][]string{"amd64": {"GODEBUG=cpu.bmi1=off"}, "arm64": {"GODEBUG=cpu.atomics=off"}}
 
+// listenedTo is the function whose calls the reader hears of. wazero compiles that into the code.
+const listenedTo = "FPDFText_LoadPage"
+
 // newPool prepares PDFium as WebAssembly that sees no file, environment or network.
 func newPool(ctx context.Context, config wazero.RuntimeConfig) (pdfium.Pool, error) {
 	return webassembly.Init(webassembly.Config{

@@ -1,8 +1,6 @@
 package pdf
 
 import (
-	"errors"
-	"math"
 	"slices"
 	"unicode"
 
@@ -65,33 +63,47 @@ func (p *textPage) glyphs(count int) ([]glyph, error) {
 	const near = 16
 	// A look at the heap costs as much as a character.
 	const lookEvery = 64
-	var recent [][]glyph
+	if err := p.characters.prepare(); err != nil {
+		return nil, err
+	}
+	// recent is a ring of the characters at the last origins, of which there have been so many.
+	var recent [near][]glyph
+	origins, letters := 0, make([]rune, count)
 	p.all = make([]glyph, 0, count)
 	for i := range count {
 		if i%lookEvery == 0 && p.memory.isFull() {
 			break
 		}
-		g, err := p.character(i)
+		g, letter, err := p.characters.glyph(i)
 		if err != nil {
 			return nil, err
 		}
-		at := slices.IndexFunc(recent, func(other []glyph) bool {
-			return other[0].start == g.start && other[0].baseline == g.baseline && g.isDrawn() && other[0].isDrawn()
-		})
-		if at >= 0 {
+		letters[i], g.text = letter, letters[i:i+1:i+1]
+		if at := sameOrigin(recent[:min(origins, near)], &g); at >= 0 {
 			recent[at] = append(recent[at], g)
 			continue
 		}
-		recent = append(recent, []glyph{g})
-		if len(recent) > near {
-			p.add(recent[0])
-			recent = recent[1:]
+		oldest := &recent[origins%near]
+		if origins >= near {
+			p.add(*oldest)
 		}
+		*oldest = append((*oldest)[:0], g)
+		origins++
 	}
-	for _, characters := range recent {
-		p.add(characters)
+	for i := max(origins-near, 0); i < origins; i++ {
+		p.add(recent[i%near])
 	}
 	return p.all, p.measureSpans()
+}
+
+// sameOrigin returns the group of characters that g is drawn with, or -1.
+func sameOrigin(groups [][]glyph, g *glyph) int {
+	for i, group := range groups {
+		if other := &group[0]; other.start == g.start && other.baseline == g.baseline && other.isDrawn() && g.isDrawn() {
+			return i
+		}
+	}
+	return -1
 }
 
 // add makes glyphs of characters that have one origin, as a letter and a mark on it may.
@@ -126,27 +138,4 @@ func (p *textPage) standsApart(c glyph) bool {
 	}
 	before := p.all[len(p.all)-1]
 	return !before.isDrawn() || before.baseline != c.baseline
-}
-
-func (p *textPage) character(i int) (glyph, error) {
-	char, charErr := p.FPDFText_GetUnicode(&requests.FPDFText_GetUnicode{TextPage: p.text, Index: i})
-	box, boxErr := p.FPDFText_GetCharBox(&requests.FPDFText_GetCharBox{TextPage: p.text, Index: i})
-	loose, looseErr := p.FPDFText_GetLooseCharBox(&requests.FPDFText_GetLooseCharBox{TextPage: p.text, Index: i})
-	origin, originErr := p.FPDFText_GetCharOrigin(&requests.FPDFText_GetCharOrigin{TextPage: p.text, Index: i})
-	size, sizeErr := p.FPDFText_GetFontSize(&requests.FPDFText_GetFontSize{TextPage: p.text, Index: i})
-	matrix, matrixErr := p.FPDFText_GetMatrix(&requests.FPDFText_GetMatrix{TextPage: p.text, Index: i})
-	if err := errors.Join(charErr, boxErr, looseErr, originErr, sizeErr, matrixErr); err != nil {
-		return glyph{}, err
-	}
-	m, r := matrix.Matrix, loose.Rect
-	x, y := float64(m.A)*size.FontSize, float64(m.B)*size.FontSize
-	g := glyph{text: []rune{rune(char.Unicode)}, index: i, em: math.Hypot(x, y), along: direction{1, 0}}
-	if g.em > 0 {
-		g.along = direction{x / g.em, y / g.em}
-	}
-	g.mirrored = m.A*m.D < m.B*m.C
-	g.start, g.baseline = g.along.of(origin.X, origin.Y), g.along.of(origin.Y, -origin.X)
-	g.left, g.right = g.along.extent(box.Left, box.Bottom, box.Right, box.Top)
-	_, g.end = g.along.extent(float64(r.Left), float64(r.Bottom), float64(r.Right), float64(r.Top))
-	return g, nil
 }

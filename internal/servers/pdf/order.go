@@ -9,7 +9,9 @@ import (
 )
 
 func rightToLeft(r rune) bool {
-	return unicode.IsLetter(r) && unicode.In(r, unicode.Arabic, unicode.Hebrew, unicode.Syriac, unicode.Thaana, unicode.Nko)
+	const firstHebrew = 0x590 // The other scripts come after it.
+	return r >= firstHebrew && unicode.IsLetter(r) &&
+		unicode.In(r, unicode.Arabic, unicode.Hebrew, unicode.Syriac, unicode.Thaana, unicode.Nko)
 }
 
 func leftToRight(r rune) bool { return unicode.IsDigit(r) || unicode.IsLetter(r) && !rightToLeft(r) }
@@ -26,7 +28,7 @@ func hasRightToLeft(line []glyph) bool {
 // inReadingOrder reads the lines with right-to-left letters by the places of their glyphs, as PDFium
 // returns them in pieces or backwards. Other lines stay as they are.
 func inReadingOrder(glyphs []glyph) string {
-	var text []rune
+	text := make([]rune, 0, len(glyphs))
 	for i, line := range lines(glyphs) {
 		if i > 0 {
 			text = append(text, '\n')
@@ -98,33 +100,39 @@ func cutPiece(glyphs []glyph) (piece, rest []glyph) {
 
 // clusters returns a line's letters from left to right, each with its marks, and the spaces between.
 func clusters(line []glyph) []glyph {
-	var all, marks []glyph
-	for _, g := range line {
+	var marks []glyph
+	places := make([]int, 0, len(line))
+	for i, g := range line {
 		switch {
 		case g.isMark():
 			marks = append(marks, g)
 		case !g.isGuess():
-			all = append(all, g)
+			places = append(places, i)
 		}
 	}
-	slices.SortStableFunc(all, fromLeft)
+	// Most lines come backwards, which is the worst case of a stable sort.
+	slices.SortFunc(places, func(a, b int) int { return cmp.Or(fromLeft(&line[a], &line[b]), a-b) })
+	all := make([]*glyph, len(places))
+	for i, place := range places {
+		all[i] = &line[place]
+	}
 	for _, mark := range marks {
-		base := &all[bearer(all, mark)]
+		base := all[bearer(all, mark)]
 		base.text = append(base.text, mark.text...)
 	}
-	spaced, end := make([]glyph, 0, len(all)), math.Inf(-1)
+	spaced, end := make([]glyph, 0, len(line)), math.Inf(-1)
 	for i, g := range all {
 		if i > 0 && g.char() != ' ' && all[i-1].char() != ' ' && g.leftEdge()-end > g.em*wordGap {
 			spaced = append(spaced, glyph{text: []rune{' '}})
 		}
-		spaced, end = append(spaced, g), max(end, g.end)
+		spaced, end = append(spaced, *g), max(end, g.end)
 	}
 	return spaced
 }
 
 // fromLeft orders glyphs by their origins, as ink overlaps where letters are stacked. Of two that have
 // one origin, the later in reading is the alef, which joins nothing after it, or else the wider.
-func fromLeft(a, b glyph) int {
+func fromLeft(a, b *glyph) int {
 	switch {
 	case a.start != b.start:
 		return cmp.Compare(a.start, b.start)
@@ -148,8 +156,8 @@ func (g glyph) leftEdge() float64 {
 const wordGap = 0.15
 
 // bearer returns the letter that a mark stands over or under.
-func bearer(letters []glyph, mark glyph) int {
-	after, _ := slices.BinarySearchFunc(letters, mark.centre(), func(g glyph, x float64) int { return cmp.Compare(g.start, x) })
+func bearer(letters []*glyph, mark glyph) int {
+	after, _ := slices.BinarySearchFunc(letters, mark.centre(), func(g *glyph, x float64) int { return cmp.Compare(g.start, x) })
 	if after == 0 || after < len(letters) && (letters[after-1].char() == ' ' || mark.centre() > letters[after-1].end) &&
 		letters[after].start-mark.centre() < mark.centre()-letters[after-1].left {
 		return after

@@ -54,6 +54,7 @@ func privateStore(directory string) store {
 // code is the subdirectory for this program's PDFium and compiler.
 func (s store) code() string {
 	versions := sha256.New()
+	_, _ = io.WriteString(versions, listenedTo)
 	if build, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range build.Deps {
 			if strings.HasSuffix(module.Path, "/wazero") || strings.HasSuffix(module.Path, "/go-pdfium") {

@@ -56,8 +56,9 @@ func extract(d *document, file *remoteFile, j job) answer {
 type document struct {
 	pdfium.Pdfium
 	progress
-	memory *arena
-	paused *atomic.Bool
+	memory     *arena
+	characters *characters
+	paused     *atomic.Bool
 	// count is the number of its pages.
 	count int
 	// labels counts the spans that have been given one.
