@@ -1,0 +1,70 @@
+package workspace
+
+import (
+	"bytes"
+	"image"
+	"image/jpeg"
+	"io/fs"
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
+)
+
+func FuzzUploadGetsOnlyThePermissionsThatItNames(f *testing.F) {
+	f.Add("644", "2026-01-31T12:00:00Z", transfer.UnpackTar)
+	f.Add("4755", "yesterday", "zip")
+	f.Add("+7", "", "")
+	f.Fuzz(func(t *testing.T, mode, modified, unpack string) {
+		header := http.Header{}
+		header.Set(transfer.ModeHeader, mode)
+		header.Set(transfer.ModifiedHeader, modified)
+		header.Set(transfer.UnpackHeader, unpack)
+		r, err := uploadRequest(header, "a")
+		if err != nil {
+			return
+		}
+		g := NewWithT(t)
+		g.Expect(r.Mode &^ fs.ModePerm).To(BeZero())
+		g.Expect(r.HasMode).To(Equal(mode != ""))
+		g.Expect(strings.TrimLeft(strconv.FormatUint(uint64(r.Mode), 8), "0")).To(Equal(strings.TrimLeft(mode, "0")))
+		g.Expect(r.Operation == opUnpack).To(Equal(unpack != ""))
+		g.Expect(r.Modified.MarshalText()).Error().NotTo(HaveOccurred(), "the worker could not be told")
+	})
+}
+
+func FuzzTarIsSentOnlyToWhoeverNamesIt(f *testing.F) {
+	for _, seed := range []string{"*/*", "a/b, " + transfer.TarType + ";q=0.5", transfer.TarType + "; q=0.000"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, accept string) {
+		g := NewWithT(t)
+		accepts := acceptsTar(http.Header{"Accept": {accept}})
+		if accepts {
+			g.Expect(strings.ToLower(accept)).To(ContainSubstring(transfer.TarType))
+		}
+		g.Expect(acceptsTar(http.Header{"Accept": {accept, transfer.TarType + ";q=0"}})).To(Equal(accepts))
+		g.Expect(acceptsTar(http.Header{"Accept": {accept, transfer.TarType}})).To(BeTrue())
+	})
+}
+
+func FuzzJPEGIsWholeOnlyWithItsEnd(f *testing.F) {
+	f.Add([]byte("\xff\xda\x00\x02\xff\xd9"), uint16(1))
+	f.Add([]byte("\xff\xff\xff\xe1\xff\xff"), uint16(300))
+	var plain bytes.Buffer
+	NewWithT(f).Expect(jpeg.Encode(&plain, image.NewGray(image.Rect(0, 0, 8, 8)), nil)).To(Succeed())
+	f.Fuzz(func(t *testing.T, thumbnail []byte, lost uint16) {
+		g := NewWithT(t)
+		if jpegIsWhole(thumbnail) {
+			g.Expect(string(thumbnail)).To(ContainSubstring("\xff\xd9"))
+		}
+		thumbnail = thumbnail[:min(len(thumbnail), 250)]
+		file := append([]byte{0xff, 0xd8, 0xff, 0xe1, 0, byte(len(thumbnail) + 2)}, thumbnail...)
+		file = append(file, plain.Bytes()[2:]...)
+		g.Expect(jpegIsWhole(file[:max(len(file)-int(lost), 0)])).To(Equal(lost == 0))
+	})
+}
