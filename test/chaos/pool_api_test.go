@@ -72,6 +72,8 @@ func (a *apiServer) List(context.Context) ([]stock.Pod, error) {
 	return a.list(), nil
 }
 
+func (a *apiServer) Inherited(ctx context.Context) ([]stock.Pod, error) { return a.List(ctx) }
+
 func (a *apiServer) Get(_ context.Context, name string) (*stock.Pod, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
