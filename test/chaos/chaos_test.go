@@ -77,10 +77,9 @@ func (l *lab) run(check func(byServer map[string][]Result, past history) []Viola
 	for _, f := range slices.Sorted(maps.Keys(past.struck)) {
 		fmt.Printf("%6d %s\n", len(past.struck[f]), f)
 	}
-	l.printViolations(tally.Violations, before)
 
 	if len(tally.Violations) > 0 {
-		Fail("the router broke the promises that are listed above")
+		Fail(l.describe(tally.Violations, past, before))
 	}
 	Expect(unhealed).To(BeEmpty(), "these servers did not heal")
 	Expect(past.missed(l.scenario)).To(BeEmpty(), "these faults never happened")
@@ -119,28 +118,5 @@ func expectExercised(s subject, results []Result) {
 	Expect(succeeded).To(BeTrue(), "no action succeeded on %s", s.name)
 	if s.reset && !s.lasting {
 		Expect(slices.ContainsFunc(results, Result.SaysStateLost)).To(BeTrue(), "%s never lost its state", s.name)
-	}
-}
-
-func (l *lab) printViolations(violations []Violation, before int) {
-	planned, doors := map[int]action{}, map[int]door{}
-	for r := range l.plan(*seed, l.planned(), before) {
-		for _, a := range r.actions {
-			planned[a.Number], doors[a.Number] = a, r.door
-		}
-	}
-	byKind := map[Kind][]Violation{}
-	for _, v := range violations {
-		byKind[v.Kind] = append(byKind[v.Kind], v)
-	}
-	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
-		found := byKind[kind]
-		fmt.Printf("%d times %s:\n", len(found), kind)
-		for _, v := range found[:min(len(found), *shown)] {
-			fmt.Printf("    %s\n", v)
-			if a, found := planned[v.Action]; found {
-				fmt.Printf("      it was %s, at door %d\n", encode(a), doors[v.Action])
-			}
-		}
 	}
 }

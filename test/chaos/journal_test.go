@@ -59,6 +59,8 @@ type history struct {
 	ranAt, approvedAt map[int]int64
 	// struck names a server once for each time that a fault happened to it.
 	struck map[fault][]string
+	// faults are all of them, in order.
+	faults []Strike
 	// deaths has the times at which each server or its gate was killed.
 	deaths map[string][]int64
 }
@@ -94,6 +96,10 @@ func (j journal) read() (history, error) {
 		case aimedAt:
 		default:
 			h.struck[event] = append(h.struck[event], server)
+			if slices.Contains(ofRouters, event) || slices.Contains(ofPolicies, event) {
+				server = ""
+			}
+			h.faults = append(h.faults, Strike{Fault: string(event), Server: server, Action: number, At: at})
 		}
 	}
 	return h, err

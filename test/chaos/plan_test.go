@@ -23,6 +23,13 @@ const (
 	otherReplica
 )
 
+func (d door) String() string {
+	return [...]string{
+		"batches", "stateless MCP", "MCP sessions",
+		"a key, waiting", "a key, polling", "a key at both replicas", "a key that the other replica collects",
+	}[d]
+}
+
 func (d door) takesBatches() bool { return d != statelessDoor && d != sessionDoor }
 
 // reaches is false where a server would run an action once for each replica.
