@@ -315,9 +315,10 @@ paths:
       operationId: screen
       summary: A server's screen
       description: >-
-        It takes no lease, and keeps none alive. 409 means that there is nothing to see now, and 501 that the server
-        has no screen or is too old.
+        It takes no lease, and keeps none alive. 409 means that there is nothing to see now, or that another person has
+        taken the screen over and this caller has no grant. 501 means that the server has no screen or is too old.
       parameters:
+        - $ref: "#/components/parameters/viewer"
         - {name: after, in: query, description: An ETag. The request waits up to a second for another picture., schema: {type: string}}
       responses:
         "200":
@@ -353,7 +354,10 @@ paths:
       operationId: takeOver
       summary: Take a screen's mouse and keyboard
       description: >-
-        The agents' actions wait while the stream is open. 409 also means that another person has control.
+        The agents' actions, and their tools that show the screen, wait while the stream is open. 409 also means that
+        another person has control.
+      parameters:
+        - $ref: "#/components/parameters/viewer"
       responses:
         "200":
           description: >-
@@ -579,6 +583,7 @@ components:
     seenRoot: {name: root, in: query, schema: {type: string}}
     seenLease: {name: lease, in: query, description: As GET /v1/leases lists it to this caller., schema: {type: string}}
     seenComputer: {name: computer, in: query, description: "Likewise, for an entry with `reset`.", schema: {type: string}}
+    viewer: {name: Saucer-Viewer, in: header, description: "A random secret. A takeover that has one shows its screen to the requests that repeat it, and not to others with the same token.", schema: {type: string, maxLength: 512}}
     mcpSession: {name: Mcp-Session-Id, in: header, description: The session that `initialize` began., schema: {type: string}}
     instance: {name: Saucer-Instance, in: header, description: Gives a stateless client reset servers and leases of its own., schema: {type: string}}
   requestBodies:

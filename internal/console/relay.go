@@ -46,6 +46,9 @@ func (s *server) relay(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	passage := httpdoor.Passage{Method: r.Method, Route: joinRoute(steps[1:], r.URL.Query()), Accept: "*/*"}
+	if steps[2] == "screens" {
+		passage.Header = s.viewer
+	}
 	if r.Method == http.MethodPost {
 		passage.Accept = "application/json"
 		passage.Body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, httpdoor.MaxRequestBytes))

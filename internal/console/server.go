@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/saucer-mcp/saucer/internal/listener/problem"
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 )
 
 //go:embed page
@@ -47,6 +48,8 @@ type server struct {
 	sources directory
 	cluster func(context.Context) (Cluster, error)
 	pace    pace
+	// viewer has the secret that shows this console's pages a screen that one of them has taken over.
+	viewer http.Header
 	// busy is held for reading by each request, since an http.Server does not wait for WebSockets.
 	busy sync.RWMutex
 }
@@ -56,6 +59,7 @@ func newServer(opts Options) *server {
 		access:  access{session: rand.Text()},
 		sources: directory{find: opts.Sources},
 		cluster: opts.Cluster,
+		viewer:  http.Header{watch.ViewerHeader: {rand.Text()}},
 		pace: pace{
 			refresh: 3 * time.Second, firstRetry: 100 * time.Millisecond, lastRetry: 3 * time.Second,
 			ping: 2 * time.Second, inControl: 8 * time.Second, watching: time.Minute,

@@ -79,12 +79,17 @@ var _ = Describe("A takeover", func() {
 	var (
 		s       *server
 		held    atomic.Bool
+		viewers chan string
 		bursts  chan string
 		answers chan int
 	)
 	BeforeEach(func() {
 		bursts, answers = make(chan string, 16), make(chan int, 16)
+		viewers = make(chan string, 16)
 		s = showing(standIn("a", func(w http.ResponseWriter, r *http.Request) {
+			if viewer := r.Header.Get("Saucer-Viewer"); viewer != "" {
+				viewers <- viewer
+			}
 			if r.RequestURI == "/v1/takeovers/agent/desk?lease=run" {
 				held.Store(true)
 				defer held.Store(false)
@@ -107,6 +112,16 @@ var _ = Describe("A takeover", func() {
 		return page
 	}
 	const keyDown = `{"events": [{"type": "keydown", "key": "a"}]}`
+
+	It("has the same secret as the console's requests for the screen, which no page can choose", func() {
+		c := run(s)
+		takeOver(c)
+		var secret string
+		Expect(viewers).To(Receive(&secret))
+		answers <- http.StatusNotModified
+		c.ask("GET /r/a/v1/screens/agent/desk?lease=run", "", "Saucer-Viewer", "chosen")
+		Expect(viewers).To(Receive(Equal(secret)))
+	})
 
 	It("keeps input in order, merges moves during a post, and delivers the last before it hands back", func() {
 		page := takeOver(run(s))

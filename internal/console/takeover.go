@@ -36,7 +36,7 @@ func (s *server) takeOver(ctx context.Context, page *socket) {
 		page.sendEnded(err)
 		return
 	}
-	t := takeover{source: source, page: page}
+	t := takeover{source: source, page: page, viewer: s.viewer}
 	page.sendEnded(t.hold(ctx, route))
 }
 
@@ -53,6 +53,7 @@ func takeoverRoute(target string) (string, error) {
 type takeover struct {
 	source Source
 	page   *socket
+	viewer http.Header
 	// inputRoute is set once the router has given control. The page never learns the id in it.
 	inputRoute string
 }
@@ -64,7 +65,7 @@ func (t *takeover) hold(ctx context.Context, route string) error {
 	defer stream.Wait()
 	defer handBack(nil)
 	taken := make(chan string, 1)
-	request := httpdoor.Passage{Method: http.MethodPost, Route: route}
+	request := httpdoor.Passage{Method: http.MethodPost, Route: route, Header: t.viewer}
 	stream.Go(func() {
 		handBack(follow(held, t.source, request, func(event frame.Event) {
 			var data struct {

@@ -3,10 +3,12 @@ package router
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/client"
 	"github.com/saucer-mcp/saucer/internal/mcp/lease"
 	"github.com/saucer-mcp/saucer/internal/mcp/watch"
+	"github.com/saucer-mcp/saucer/internal/router/approvals"
 	"github.com/saucer-mcp/saucer/internal/router/leases"
 )
 
@@ -42,6 +45,8 @@ const (
 // Its errors wrap ErrForbidden or ErrNoComputer, or are a *problem.Document.
 type Screens struct {
 	router *Router
+	// secret is a part of the Viewer of a caller who has given none.
+	secret string
 	links  *idle.Table[linkKey, link]
 	// watchers are those who have lately looked at another caller's computer.
 	watchers *idle.Table[watcher, struct{}]
@@ -59,7 +64,7 @@ type watcher struct {
 
 // NewScreens returns the Screens for one door.
 func (r *Router) NewScreens() *Screens {
-	s := &Screens{router: r, links: newLinks(), takeovers: map[string]*Takeover{}}
+	s := &Screens{router: r, secret: rand.Text(), links: newLinks(), takeovers: map[string]*Takeover{}}
 	s.watchers = idle.New(idle.Options[watcher, struct{}]{Max: maxWatchers, Timeout: watchingGap})
 	r.work(func() {
 		<-r.life.Done()
@@ -97,7 +102,10 @@ func (s *Screens) Show(ctx context.Context, caller Caller, asked Sight, after st
 	if err != nil {
 		return err
 	}
-	request := client.WatchRequest{What: watch.Screen, Params: url.Values{}}
+	request := client.WatchRequest{What: watch.Screen, Params: url.Values{"viewer": {s.viewerOf(caller, asked)}}}
+	if at.rights.WatchAll || s.router.awaitsAnswerOf(caller, at.computer) {
+		request.Params.Set("granted", "true")
+	}
 	if after != "" {
 		request.Params.Set("after", after)
 	}
@@ -116,6 +124,23 @@ func (s *Screens) Show(ctx context.Context, caller Caller, asked Sight, after st
 		}
 		show(frame)
 		return nil
+	})
+}
+
+// viewerOf returns the secret by which a server knows the one who has taken its screen over.
+func (s *Screens) viewerOf(caller Caller, asked Sight) string {
+	return cmp.Or(asked.Viewer, s.secret+caller.Owner())
+}
+
+// awaitsAnswerOf reports whether a command of a computer waits that the caller may approve, and so must see.
+func (r *Router) awaitsAnswerOf(caller Caller, id Computer) bool {
+	desk := r.Approvals()
+	if desk == nil {
+		return false
+	}
+	agent, root := r.table.Load().namesOf(id)
+	return slices.ContainsFunc(desk.List(caller.Identity), func(a approvals.Approval) bool {
+		return a.MayAnswer && a.Agent == agent && a.Root == root
 	})
 }
 

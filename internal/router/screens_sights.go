@@ -20,6 +20,8 @@ type Sight struct {
 	Agent, Root, Namespace string
 	// Lease and Computer are as LeasesOf lists them to that person.
 	Lease, Computer string
+	// Viewer, if set, is a secret that tells the person from others who bear the same token.
+	Viewer string
 }
 
 // sight is a Sight that its caller may see, under one version of the file and of the policy.

@@ -53,7 +53,7 @@ func (t *Takeover) Done() <-chan struct{} { return t.done }
 // Why says why it has ended, once it is Done.
 func (t *Takeover) Why() string { return t.why.Error() }
 
-// TakeOver holds up every action on a screen until ctx ends, or the caller's right does.
+// TakeOver holds up every action on a screen, and every look at it, until ctx ends, or the caller's right does.
 func (s *Screens) TakeOver(ctx context.Context, caller Caller, asked Sight) (*Takeover, error) {
 	at, err := s.router.sightOf(ctx, caller, asked, watch.Control)
 	if err != nil {
@@ -62,7 +62,9 @@ func (s *Screens) TakeOver(ctx context.Context, caller Caller, asked Sight) (*Ta
 	person := cmp.Or(s.router.nameOf(caller), "someone at the console")
 	t := &Takeover{
 		ID: rand.Text(), screens: s, caller: caller, asked: asked, at: at,
-		claim: watch.Claim{ID: rand.Text(), Person: person, Granted: at.rights.TakeOver},
+		claim: watch.Claim{
+			ID: rand.Text(), Person: person, Viewer: s.viewerOf(caller, asked), Granted: at.rights.TakeOver,
+		},
 		ready: make(chan struct{}), done: make(chan struct{}),
 	}
 	held, err := t.start(ctx)

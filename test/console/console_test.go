@@ -53,7 +53,7 @@ var _ = Describe("The console", needs.System, Ordered, ContinueOnFailure, func()
 		Expect(held).NotTo(ContainSubstring("the-token-of"))
 	})
 
-	It("lets a person type while an agent's action, from another router, waits and then runs", func() {
+	It("lets a person type while an agent's look, and an action from another router, wait and then run", func() {
 		const password = "Correct horse 7!"
 		Expect(os.WriteFile(filepath.Join(s.workspace, "login.txt"), nil, 0o600)).To(Succeed())
 		s.otherAgent("run_shell", "bash_command=mousepad login.txt").succeeds()
@@ -64,12 +64,16 @@ var _ = Describe("The console", needs.System, Ordered, ContinueOnFailure, func()
 
 		action := s.otherAgent("screen_type", "text= and the agent")
 		Expect(action.logged(`waiting for a person(.*)`)[0]).To(ContainSubstring("alice"))
+		look := s.agent("screen_capture", "-o", "json")
+		Expect(look.logged(`waiting for a person(.*)`)[0]).To(ContainSubstring("alice"))
 		t.click(screenWidth/2, screenHeight/2)
 		t.keys(password)
 		Expect(action).NotTo(gexec.Exit())
+		Expect(look).NotTo(gexec.Exit())
 		held := time.Since(began)
 		t.handBack()
 		action.succeeds()
+		look.succeeds()
 		Expect(strings.Count(action.log(), "waiting for a person")).To(Equal(1))
 		s.otherAgent("screen_key", "keys=ctrl+s").succeeds()
 		Eventually(s.file("login.txt")).Should(Equal(password + " and the agent"))
@@ -131,7 +135,7 @@ var _ = Describe("The console", needs.System, Ordered, ContinueOnFailure, func()
 		second.press("button[data-action=take-over]:enabled")
 		second.shows("[data-notice=takeover-lost]")
 		Expect(second.text("[data-control]")()).To(And(ContainSubstring("alice has control"),
-			Not(ContainSubstring("The agent has control")), Not(ContainSubstring("may act"))))
+			Not(ContainSubstring("The agent has control")), Not(ContainSubstring("may look and act"))))
 		Expect(second.text("#announcer")()).To(Equal("You could not take over."))
 	})
 

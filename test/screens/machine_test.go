@@ -82,13 +82,14 @@ func (m *machine) tools() *server.MCPServer {
 	toolkit.Add(s, toolkit.Observing("screen_capture", ""), func(context.Context, struct{}) (string, error) {
 		return fmt.Sprint(m.width.Load()), nil
 	})
+	toolkit.Add(s, toolkit.Observing("wait", ""), func(context.Context, struct{}) (string, error) { return "done", nil })
 	return s
 }
 
 // serve runs the machine's server on a socket, as in a pod, until life ends.
 func (m *machine) serve(life context.Context) *gate.Upstream {
 	service := toolkit.Service{All: m.tools()}
-	gui.NewStation(m).EquipService(&service)
+	gui.NewStation(m, "wait").EquipService(&service)
 	dir, err := os.MkdirTemp("", "screen")
 	Expect(err).NotTo(HaveOccurred())
 	socket := filepath.Join(dir, "mcp.sock")

@@ -25,6 +25,7 @@ import (
 
 	"github.com/saucer-mcp/saucer/internal/door/watchdoor"
 	"github.com/saucer-mcp/saucer/internal/mcp/mcptest"
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 	"github.com/saucer-mcp/saucer/internal/mcpfile"
 	"github.com/saucer-mcp/saucer/internal/router"
 	"github.com/saucer-mcp/saucer/internal/router/activity"
@@ -88,7 +89,7 @@ func usualGrants() router.Options {
 // site is a router as one caller sees it.
 type site struct {
 	*router.Router
-	url, caller string
+	url, caller, viewer string
 	// records has the audit and the log.
 	records *gbytes.Buffer
 	drain   func()
@@ -127,6 +128,10 @@ func identityOf(name string) policy.Identity {
 func (s site) as(caller string) site {
 	s.caller = caller
 	return s
+}
+
+func (s site) header() http.Header {
+	return http.Header{"Caller": {s.caller}, watch.ViewerHeader: {s.viewer}}
 }
 
 func (s site) recorded() string { return string(s.records.Contents()) }
@@ -210,7 +215,7 @@ func send(ctx context.Context, method, url, body string, header http.Header) rep
 
 func (s site) ask(method, path, body string) reply {
 	GinkgoHelper()
-	return send(context.Background(), method, s.url+path, body, http.Header{"Caller": {s.caller}})
+	return send(context.Background(), method, s.url+path, body, s.header())
 }
 
 func (s site) screen(query string) reply {
@@ -241,7 +246,7 @@ func (s site) takeOver(query string) takeover {
 	ctx, handBack := context.WithCancel(context.Background())
 	DeferCleanup(handBack)
 	//nolint:bodyclose // The goroutine does.
-	response := open(ctx, http.MethodPost, s.url+"/v1/takeovers/Agent/desk?"+query, "", http.Header{"Caller": {s.caller}})
+	response := open(ctx, http.MethodPost, s.url+"/v1/takeovers/Agent/desk?"+query, "", s.header())
 	Expect(response).To(HaveHTTPStatus(http.StatusOK))
 	events := make(chan string, 2)
 	go func() {

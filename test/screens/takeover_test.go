@@ -41,15 +41,15 @@ var _ = Describe("A takeover", func() {
 		keys = keysOf(address)
 	})
 
-	It("holds up the actions of another router, which are told why and leave reading tools their slot", func() {
+	It("holds up the actions of another router, which are told why and leave their slot to tools that go on", func() {
 		pilot, agent := start(keys, usualGrants()).as("pilot"), start(keys+", max_concurrency: 1", router.Options{})
 		t := pilot.takeOver("")
-		Expect(agent.screen("").Header.Get(watch.TakenByHeader)).To(Equal("pilot"))
+		Expect(pilot.screen("").Header.Get(watch.TakenByHeader)).To(Equal("pilot"))
 		toldFirst, first := agent.act("screen_click")
 		Eventually(toldFirst).Should(Receive(And(HavePrefix(watch.WaitingFor), ContainSubstring("pilot"))))
 		toldSecond, second := agent.act("screen_key")
 		Eventually(toldSecond).Should(Receive(ContainSubstring("pilot")))
-		Expect(agent.use("")).To(Equal(5))
+		Expect(agent.run("", "wait")).To(succeeding)
 		Expect(agent.commands()).To(ContainElements(waitingFor("screen_click"), waitingFor("screen_key")))
 		Expect(pilot.commands()).To(ConsistOf(And(HaveField("Takeover", true), HaveField("Server", "desk"))))
 		Expect(pilot.typeInto(t, "a password")).To(HaveField("Status", http.StatusNoContent))
@@ -110,7 +110,7 @@ var _ = Describe("A takeover", func() {
 		t := pilot.takeOver("")
 		end(pilot)
 		Eventually(t.ended).Should(Receive(ContainSubstring(why)))
-		Expect(start(keys, router.Options{}).screen("").Header).NotTo(HaveKey(watch.TakenByHeader))
+		Expect(start(keys, router.Options{}).screen("")).To(showing(5))
 	},
 		Entry("with its grant", func(s site) { s.ApplyPolicy(granting("watch: [pilot]")) }, "console.takeOver"),
 		Entry("with its caller", func(s site) { s.ApplyPolicy(&policy.Policy{}) }, "removed from the policy"),

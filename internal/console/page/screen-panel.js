@@ -25,7 +25,7 @@ function alarm(takeover, another) {
   return h("div.alarm", { role: "alert", tabindex: -1, "data-notice": "takeover-lost" }, icon("bad"),
     h("div", {}, h("h2", {}, takeover.lost.title), h("p", {}, takeover.lost.why),
       h("p", {}, "Your mouse and keys do not reach the screen",
-        another ? ". Another person has control." : ", and the agent may act.")),
+        another ? ". Another person has control." : ", and the agent may look and act.")),
     h("button", { onclick }, "Dismiss"));
 }
 
@@ -51,10 +51,10 @@ export function screenPanel(takeover) {
   function control(commands) {
     const waiting = commands.filter(({ waiting_for }) => waiting_for?.startsWith("waiting for a person"));
     const queue = waiting.length > 0
-      ? `${count(waiting.length, "action")} waiting: ${waiting.slice(0, 5).map(toolOf).join(", ")}`
-      : "The agent's actions wait meanwhile";
+      ? `${count(waiting.length, "command")} waiting: ${waiting.slice(0, 5).map(toolOf).join(", ")}`
+      : "The agent can neither act nor look meanwhile";
     if (takeover.state === "held") return ["you", `You have control · ${since(takeover.started)}`, queue];
-    if (takeover.state === "asking") return ["asking", "Taking over…", "Actions that are under way end first"];
+    if (takeover.state === "asking") return ["asking", "Taking over…", "Commands that are under way end first"];
     if (takenByAnother()) {
       const began = commands.findLast((command) => command.takeover && command.state !== "done")?.started;
       return ["other", `${screen.takenBy} has control${began ? ` · ${since(began)}` : ""}`, queue];

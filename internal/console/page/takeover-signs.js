@@ -28,7 +28,7 @@ function sign(key, takeover) {
   return h("div.sign", { key, "data-notice": lost ? "takeover-lost" : "takeover", role: lost && "alert" },
     icon(lost ? "bad" : "pointer"),
     h("p", {}, h("strong", {}, lost ? `${lost.title}: ${name}.` : holding), " ",
-      lost ? lost.why : "The agent's actions wait until you hand back."),
+      lost ? lost.why : "The agent can neither act nor look until you hand back."),
     h("a", { href: addressOf("computer", place), onclick: show }, "Show the screen"),
     h("button", { onclick: end }, lost ? "Dismiss" : "Hand back"));
 }

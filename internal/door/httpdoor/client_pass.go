@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"time"
 )
@@ -14,6 +15,8 @@ import (
 type Passage struct {
 	Method, Route, Accept string
 	Body                  []byte
+	// Header, if set, is sent along.
+	Header http.Header
 	// Silence, if set, replaces the client's.
 	Silence time.Duration
 }
@@ -23,6 +26,7 @@ type Passage struct {
 func (c *ResumingClient) Pass(ctx context.Context, p Passage) (*http.Response, error) {
 	what := call{method: p.Method, route: p.Route, body: p.Body}
 	what.header = http.Header{"Accept": {cmp.Or(p.Accept, jsonType)}}
+	maps.Copy(what.header, p.Header)
 	plain, silence := c.plain(), cmp.Or(p.Silence, c.Silence, defaultSilence)
 	resp, err := plain.open(ctx, what, silence)
 	if err != nil || resp.StatusCode != http.StatusUnauthorized || c.Reread == nil {

@@ -50,8 +50,14 @@ func sightIn(w http.ResponseWriter, r *http.Request, besides ...string) (router.
 		problem.Write(w, http.StatusBadRequest, fmt.Sprintf("the query takes each of %q at most once: %v", known, err))
 		return router.Sight{}, nil, false
 	}
+	viewer := r.Header.Get(watch.ViewerHeader)
+	if len(viewer) > maxParameterBytes {
+		detail := fmt.Sprintf("%s takes at most %d bytes", watch.ViewerHeader, maxParameterBytes)
+		problem.Write(w, http.StatusBadRequest, detail)
+		return router.Sight{}, nil, false
+	}
 	return router.Sight{
-		Agent: r.PathValue("agent"), Namespace: r.PathValue("namespace"),
+		Agent: r.PathValue("agent"), Namespace: r.PathValue("namespace"), Viewer: viewer,
 		Root: query.Get("root"), Lease: query.Get("lease"), Computer: query.Get("computer"),
 	}, query, true
 }

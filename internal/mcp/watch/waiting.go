@@ -12,4 +12,10 @@ const (
 	PatienceHeader = "Saucer-Wait-Ms"
 	// NotRun starts the text of that failure.
 	NotRun = "the action did not run"
+	// NotShown starts it for a tool with LookMeta.
+	NotShown = "the screen was not shown"
+
+	// LookMeta is the key, in a read-only tool's _meta, that says that it shows what is on the screen, and so waits
+	// for a person as an action does.
+	LookMeta = "dev.saucer/shows-screen"
 )

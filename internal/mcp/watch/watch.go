@@ -20,6 +20,8 @@ const (
 	TakenByHeader = "Saucer-Taken-By"
 	// PointerHeader has the Offer's Pointer.
 	PointerHeader = "Saucer-Pointer"
+	// ViewerHeader, in a request to a router, has a Claim's Viewer.
+	ViewerHeader = "Saucer-Viewer"
 )
 
 // What is the kind of a request.
@@ -27,7 +29,8 @@ type What string
 
 const (
 	// Screen is a GET of a picture, with an ETag. With the parameter "after", it waits up to Wait for a picture with
-	// another tag, and else gives 304.
+	// another tag, and else gives 304. During a takeover it gives 409, unless the parameter "viewer" is the Claim's,
+	// or "granted" says that a policy lets the one who asks watch others.
 	Screen What = "screen"
 	// Control is a POST of a Claim. It gives a Held, or 409 while another person has control.
 	Control What = "control"
@@ -75,6 +78,8 @@ type Claim struct {
 	ID string `json:"id"`
 	// Person is who waiting actions are told has control.
 	Person string `json:"person"`
+	// Viewer is a secret by which the person's own requests for the Screen are known.
+	Viewer string `json:"viewer,omitempty"`
 	// Renew is set once the takeover has begun, so that one which has ended is refused with 410, and not begun again.
 	Renew bool `json:"renew,omitempty"`
 	// Granted says that a policy names the person. Such a claim ends the takeover of one whom none names.

@@ -31,7 +31,9 @@ func (s *Server) LocalForWatching() (*client.Conn, error) {
 }
 
 // mayWait is false for a call that no takeover holds up.
-func (call Call) mayWait() bool { return call.Tool != nil && !call.Tool.ReadOnly }
+func (call Call) mayWait() bool {
+	return call.Tool != nil && (!call.Tool.ReadOnly || call.Tool.ShowsScreen)
+}
 
 // tellWaiting tells a call's client why it waits for a person, or with "" that it goes on.
 func (call Call) tellWaiting(why string, began time.Time) {
@@ -49,7 +51,7 @@ func (call Call) tellWaiting(why string, began time.Time) {
 	call.Client.Progress(report)
 }
 
-// personWait follows an action at a server that a person can take over.
+// personWait follows an action or a look at a server that a person can take over.
 type personWait struct {
 	slots *slots
 	call  Call

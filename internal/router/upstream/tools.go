@@ -11,6 +11,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/mcp/conform"
 	"github.com/saucer-mcp/saucer/internal/mcp/frame"
 	"github.com/saucer-mcp/saucer/internal/mcp/rawjson"
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 )
 
 // Tool is a tool as its server lists it.
@@ -30,6 +31,8 @@ type Tool struct {
 	Screenshot bool
 	// PerCaller is true where the definition has the mark frame.PerCallerMeta.
 	PerCaller bool
+	// ShowsScreen is true where the definition has the mark watch.LookMeta.
+	ShowsScreen bool
 	// MirrorsArguments is true where the schema wants some arguments repeated in headers.
 	MirrorsArguments bool
 	// Unlisted is true where it wants that in a way for which MCP has clients leave the tool out. The tool keeps
@@ -53,6 +56,7 @@ func parseTool(raw json.RawMessage) (*Tool, []string) {
 		WrapsResult: isSet("outputSchema", "x-fastmcp-wrap-result"),
 		Screenshot:  isSet("_meta", frame.ScreenshotMeta),
 		PerCaller:   isSet("_meta", frame.PerCallerMeta),
+		ShowsScreen: isSet("_meta", watch.LookMeta),
 	}
 	if bytes.Contains(tool.InputSchema, []byte(`"`+conform.HeaderKeyword+`"`)) {
 		tool.Unlisted = conform.HeaderFault(tool.InputSchema) != ""

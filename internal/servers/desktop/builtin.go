@@ -3,6 +3,7 @@ package desktop
 import (
 	"context"
 	"image"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/servers/desktop/virtual"
 	"github.com/saucer-mcp/saucer/internal/servers/gui"
 	"github.com/saucer-mcp/saucer/internal/servers/linux"
+	"github.com/saucer-mcp/saucer/internal/servers/pdf"
 	"github.com/saucer-mcp/saucer/internal/servers/toolkit"
 )
 
@@ -44,7 +46,7 @@ var Builtin = toolkit.Builtin{
 			}
 		}
 		shared.addLocalOffice(locals, credentials)
-		station := gui.NewStation(shared.Seat())
+		station := gui.NewStation(shared.Seat(), blindTools...)
 		station.Check = shared.Check
 		return equipped(locals, station)
 	},
@@ -106,7 +108,8 @@ func (c *serveCommand) Prepare(place toolkit.Place) error {
 		return err
 	}
 	addPDFReader(&c.service, c.workspace, place)
-	station := gui.NewStation(desktop.Seat())
+	blind := slices.AppendSeq(slices.Clone(blindTools), maps.Keys(c.service.Parts[pdf.Namespace].ListTools()))
+	station := gui.NewStation(desktop.Seat(), blind...)
 	if c.shell {
 		if err := addShell(&c.service, c.workspace, place); err != nil {
 			return err

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"image"
 	"image/draw"
+	"log/slog"
+	"time"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 	"github.com/saucer-mcp/saucer/internal/servers/desktop/keys"
@@ -13,6 +15,9 @@ import (
 	"github.com/saucer-mcp/saucer/internal/servers/gui"
 	"github.com/saucer-mcp/saucer/internal/servers/gui/hands"
 )
+
+// copyDelay is how long a copy may follow its keys. A browser answers a ping before its page has seen them.
+const copyDelay = 500 * time.Millisecond
 
 // Seat returns the desktop as a person uses it.
 func (d *Desktop) Seat() gui.Seat { return seat{d} }
@@ -54,6 +59,7 @@ func (s seat) Sit(ctx context.Context) (gui.Hands, error) {
 		s.desktop.turn.Release(1)
 		return nil, err
 	}
+	c.copies, _ = c.input.Copies(ctx) // Without them, all that is copied counts as the person's.
 	return hands.On(c), nil
 }
 
@@ -61,6 +67,10 @@ func (s seat) Sit(ctx context.Context) (gui.Hands, error) {
 type personsInput struct {
 	desktop *Desktop
 	input   *x11.Input
+	// copies are those from before the person came, which stay the agent's.
+	copies x11.Copies
+	// pressed is when a key or a button last moved.
+	pressed time.Time
 }
 
 // connect keeps a connection that works.
@@ -94,6 +104,7 @@ func (p *personsInput) Burst(_ context.Context, send func() error) error {
 func (p *personsInput) Move(_ context.Context, to image.Point) error { return p.input.MoveTo(to) }
 
 func (p *personsInput) Button(_ context.Context, button string, down bool) error {
+	p.pressed = time.Now()
 	return p.input.HoldButton(buttonOf(button), down)
 }
 
@@ -119,6 +130,7 @@ func (p *personsInput) NeedsShift(key gui.Key) (bool, error) {
 
 func (p *personsInput) Key(ctx context.Context, key gui.Key, down bool) error {
 	sym, _ := keys.Named(string(key)) // NeedsShift has found it.
+	p.pressed = time.Now()
 	return p.input.HoldKey(ctx, sym, down)
 }
 
@@ -143,6 +155,10 @@ func (p *personsInput) Leave(ctx context.Context) {
 	defer p.desktop.turn.Release(1)
 	p.input.CatchUp(ctx)
 	p.input.Release()
+	time.Sleep(time.Until(p.pressed.Add(copyDelay)))
+	if err := p.input.DropCopiesSince(ctx, p.copies); err != nil {
+		slog.Warn("cannot empty the clipboard after a takeover", "error", err)
+	}
 	p.input.Close()
 	p.desktop.mu.Lock()
 	defer p.desktop.mu.Unlock()

@@ -126,7 +126,47 @@ var _ = Describe("A person at the desktop", Ordered, ContinueOnFailure, needs.Sy
 		Eventually(saved, patience).Should(Equal(written))
 	})
 
-	It("types into Chromium, and closes and reopens its tab", func() {
+	// between hands back, lets the agent press keys, and takes over again.
+	between := func(pressed string) {
+		GinkgoHelper()
+		Expect(person.Close(ctx)).To(Succeed())
+		chords, err := gui.ParseChords(pressed)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(screen{d}.Press(ctx, chords)).Error().NotTo(HaveOccurred())
+		person, err = d.Seat().Sit(ctx)
+		Expect(err).NotTo(HaveOccurred())
+	}
+	text := func(text string) watch.Event { return watch.Event{Type: watch.Text, Text: text} }
+
+	DescribeTable("leaves the agent what it has copied, and nothing that the person has", func(words ...string) {
+		open("note.txt", append(words, "note.txt")...)
+		do(text("mine"))
+		between("ctrl+a ctrl+c End")
+		between("ctrl+v ctrl+s")
+		Eventually(saved, patience).Should(Equal("minemine"))
+
+		do(text("secret"))
+		do(keys("↓Control:ControlLeft a:KeyA x:KeyX ↑Control:ControlLeft")...)
+		between("ctrl+v o k ctrl+s")
+		Eventually(saved, patience).Should(Equal("ok"))
+	}, Entry("in GTK", "mousepad", "--disable-server"), Entry("in Qt", "featherpad", "--standalone"))
+
+	It("leaves the agent nothing that they have selected in a terminal", func() {
+		_, p := open("shell", "xterm", "-T", "shell", "-geometry", "20x5", "-xrm", "*multiClickTime: 60000",
+			"-e", "sh", "-c", `printf %090d 0; : >ready; cat >note.txt`)
+		Eventually(filepath.Join(dir, "ready"), patience).Should(BeAnExistingFile())
+		do(at(watch.Down, p.X, p.Y), at(watch.Up, p.X, p.Y))
+		do(keys("↓Shift:ShiftLeft Insert ↑Shift:ShiftLeft")...)
+		Eventually(func() (string, error) {
+			do(keys("Enter")...)
+			return saved()
+		}, patience).Should(HavePrefix("000"))
+		do(append([]watch.Event{text("then")}, keys("Enter")...)...)
+		between("shift+Insert o k Enter")
+		Eventually(saved, patience).Should(HaveSuffix("then\nok"))
+	})
+
+	It("types into Chromium, leaves nothing in its clipboard, and closes and reopens its tab", func() {
 		page := `<meta charset=utf-8><title>blank</title>
 			<textarea style="width:99vw;height:99vh" oninput="document.title=value" autofocus></textarea>`
 		Expect(os.WriteFile(filepath.Join(dir, "page.html"), []byte(page), 0o600)).To(Succeed())
@@ -142,6 +182,13 @@ var _ = Describe("A person at the desktop", Ordered, ContinueOnFailure, needs.Sy
 		do(keys("↓Control:ControlLeft a:KeyA ↑Control:ControlLeft")...)
 		write()
 		Eventually(windows, patience).Should(titled(written))
+		do(keys("↓Control:ControlLeft a:KeyA x:KeyX ↑Control:ControlLeft")...)
+		Eventually(func() []x11.Window {
+			do(keys("w:KeyW ↓Control:ControlLeft v:KeyV ↑Control:ControlLeft")...)
+			return windows()
+		}, patience, 200*time.Millisecond).Should(titled("w" + written))
+		between("ctrl+a z ctrl+v z")
+		Eventually(windows, patience).Should(titled("zz"))
 		do(keys("↓Control:ControlLeft w:KeyW ↑Control:ControlLeft")...)
 		Eventually(windows, patience).Should(titled("#other"))
 		do(keys("↓Control:ControlLeft ↓Shift:ShiftLeft T:KeyT ↑Control:ControlLeft ↑Shift:ShiftLeft")...)

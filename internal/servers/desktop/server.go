@@ -29,6 +29,9 @@ const (
 const instructions = "Observe and operate a desktop: " +
 	"list the windows, select one, list its controls, and act on them by id and name."
 
+// blindTools show nothing of the screen.
+var blindTools = []string{"wait", "summary"}
+
 func (d *Desktop) service(allowed launch.Allowed, place toolkit.Place) (toolkit.Service, error) {
 	launcher, err := d.newLauncher(allowed, place)
 	if err != nil {

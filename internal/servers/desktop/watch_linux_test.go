@@ -60,16 +60,10 @@ func takeOverDisplay(ctx context.Context, parts toolkit.Parts) {
 		`{"type":"down","button":"left","x":30,"y":40}]}`)).To(HaveHTTPStatus(http.StatusNoContent))
 	Expect(pointer().Mask).To(BeEquivalentTo(xproto.KeyButMaskShift | xproto.KeyButMaskButton1))
 
-	var impatient mcp.CallToolRequest
-	impatient.Params.Meta = mcp.NewMetaFromMap(map[string]any{watch.PatienceMeta: 1.0})
 	for _, part := range parts {
 		Expect(post(watch.Control, claim)).To(HaveHTTPStatus(http.StatusOK))
-		for name, tool := range part.ListTools() {
-			if !*tool.Tool.Annotations.ReadOnlyHint {
-				result, err := tool.Handler(ctx, impatient)
-				Expect(err).NotTo(HaveOccurred())
-				Expect(mcp.GetTextFromContent(result.Content[0])).To(HavePrefix(watch.NotRun), name)
-			}
+		for _, name := range handstest.NotHeld(ctx, part) {
+			Expect(name).To(MatchRegexp(`^(wait|summary|get_system_info|job_list|job_output|workspace_read|.*pdf.*)$`))
 		}
 	}
 
@@ -81,7 +75,7 @@ func takeOverDisplay(ctx context.Context, parts toolkit.Parts) {
 	Expect(post(watch.Input, `{"id":"a","events":[]}`)).To(HaveHTTPStatus(http.StatusGone))
 }
 
-var _ = DescribeTable("A takeover of a display holds every action of every part, until it lapses", needs.System,
+var _ = DescribeTable("A takeover of a display holds all parts' actions and looks, until it lapses", needs.System,
 	func(ctx context.Context, start func(context.Context) toolkit.Parts) {
 		for _, name := range []string{"DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "HOME"} {
 			GinkgoT().Setenv(name, GinkgoT().TempDir())

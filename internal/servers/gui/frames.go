@@ -30,6 +30,8 @@ type frames struct {
 	capturing bool
 	// stirred is when the screen last changed, or was given a reason to.
 	stirred time.Time
+	// forgotten is the time before which no capture that is still shown began.
+	forgotten time.Time
 }
 
 type capture struct {
@@ -87,6 +89,13 @@ func (f *frames) stir() {
 	f.changes.announce()
 }
 
+// forget drops the last capture, and the one under way, which may show what a person did in private.
+func (f *frames) forget() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.latest, f.forgotten = capture{}, time.Now()
+}
+
 // startCapture starts one that outlasts ctx, since other viewers may be waiting for it.
 func (f *frames) startCapture(ctx context.Context) {
 	if f.capturing {
@@ -105,7 +114,10 @@ func (f *frames) startCapture(ctx context.Context) {
 		if next.tag != f.latest.tag {
 			f.stirred = next.ended
 		}
-		f.latest, f.capturing = next, false
+		if !next.began.Before(f.forgotten) {
+			f.latest = next
+		}
+		f.capturing = false
 		f.changes.announce()
 	}()
 }

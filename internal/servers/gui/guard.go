@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"strconv"
 	"time"
@@ -22,10 +23,10 @@ const (
 	hangUpNotice = 100 * time.Millisecond
 )
 
-// guardTool makes a tool wait while a person has control.
-func (s *Station) guardTool(run server.ToolHandlerFunc, onScreen bool) server.ToolHandlerFunc {
+// guardTool makes a tool wait while a person has control. Each call is an action of the given kind.
+func (s *Station) guardTool(run server.ToolHandlerFunc, kind action) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		a := &action{onScreen: onScreen, report: func(string) {}}
+		a := &action{onScreen: kind.onScreen, looks: kind.looks, report: func(string) {}}
 		if meta := request.Params.Meta; meta != nil {
 			milliseconds, _ := meta.AdditionalFields[watch.PatienceMeta].(float64)
 			a.patience = patience(milliseconds)
@@ -38,11 +39,21 @@ func (s *Station) guardTool(run server.ToolHandlerFunc, onScreen bool) server.To
 			return mcp.NewToolResultError(err.Error()), nil //nolint:nilerr // A tool's failure is its result.
 		}
 		defer done()
-		if onScreen {
+		if a.onScreen && !a.looks {
 			s.frames.stir()
 		}
 		return run(ctx, request)
 	}
+}
+
+// asLook returns a tool with the mark by which routers know that it may wait.
+func asLook(tool mcp.Tool) mcp.Tool {
+	marks := map[string]any{watch.LookMeta: true}
+	if tool.Meta != nil {
+		maps.Copy(marks, tool.Meta.AdditionalFields)
+	}
+	tool.Meta = mcp.NewMetaFromMap(marks)
+	return tool
 }
 
 // patience is zero, for none, unless the number is positive and below a year.

@@ -3,6 +3,9 @@ package gui
 import (
 	"context"
 	"fmt"
+	"net/http"
+
+	"github.com/saucer-mcp/saucer/internal/mcp/watch"
 )
 
 // release ends a takeover, if it has not ended yet, and waits until its keys are up.
@@ -45,6 +48,17 @@ func (c *control) drain() {
 		t.end(errDraining)
 		<-t.over
 	}
+}
+
+// mayShow refuses the screen to all but the person who has control, if one has.
+func (c *control) mayShow(viewer string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current == nil || c.current.Viewer == viewer {
+		return nil
+	}
+	return refuse(http.StatusConflict, "%s, because %s has control of it: wait until they have handed back, "+
+		"or use a token that console.watch names", watch.NotShown, c.current.Person)
 }
 
 // holder names the person who has control, if one has.

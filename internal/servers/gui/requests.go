@@ -47,8 +47,12 @@ func (s *Station) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Station) serveScreen(w http.ResponseWriter, r *http.Request) (err error) {
+	params := watch.ParamsOf(r)
+	if err := s.admitViewer(params); err != nil {
+		return err
+	}
 	var shown picture
-	after := strings.Trim(watch.ParamsOf(r).Get("after"), `"`)
+	after := strings.Trim(params.Get("after"), `"`)
 	if after == "" {
 		shown, err = s.frames.current(r.Context())
 	} else {
@@ -56,6 +60,10 @@ func (s *Station) serveScreen(w http.ResponseWriter, r *http.Request) (err error
 	}
 	if err != nil {
 		return refuse(http.StatusConflict, "the screen cannot be seen now: %v", err)
+	}
+	// A takeover may have begun while the request waited for its picture.
+	if err := s.admitViewer(params); err != nil {
+		return err
 	}
 	header := w.Header()
 	header.Set("ETag", `"`+shown.tag+`"`)
@@ -74,6 +82,13 @@ func (s *Station) serveScreen(w http.ResponseWriter, r *http.Request) (err error
 	header.Set("Content-Length", strconv.Itoa(len(shown.file)))
 	_, _ = frame.Patient(w, len(shown.file)).Write(shown.file) // A viewer may leave at any time.
 	return nil
+}
+
+func (s *Station) admitViewer(params url.Values) error {
+	if params.Has("granted") {
+		return nil
+	}
+	return s.control.mayShow(params.Get("viewer"))
 }
 
 func (s *Station) serveClaim(w http.ResponseWriter, r *http.Request) error {

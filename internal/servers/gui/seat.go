@@ -14,7 +14,7 @@ type Seat interface {
 	Frame(ctx context.Context) (Frame, error)
 	// Pointer is watch.Mouse or watch.Touch, or empty for a device that takes no input.
 	Pointer() string
-	// Sit gives the input to a person. No action that gives input is under way, or starts before Close.
+	// Sit gives the input to a person. No call that uses the screen is under way, or starts before Close.
 	Sit(ctx context.Context) (Hands, error)
 }
 
@@ -28,6 +28,7 @@ type Frame struct {
 type Hands interface {
 	// Do sends events in their order. Its error quotes no key and no text.
 	Do(ctx context.Context, events []watch.Event) error
-	// Close releases every key and button, and makes tools forget what the person may have changed.
+	// Close releases every key and button, and makes tools forget what the person may have changed. Where the device
+	// allows, it empties a clipboard that they have filled. No Frame that is asked for later is older.
 	Close(ctx context.Context) error
 }

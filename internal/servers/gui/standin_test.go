@@ -102,11 +102,13 @@ func startMachine() *machine {
 	screen := toolkit.NewServer("screen", "")
 	toolkit.Add(screen, toolkit.Acting("click", ""), run)
 	toolkit.Add(screen, toolkit.Observing("look", ""), run)
+	toolkit.Add(screen, toolkit.Observing("wait", ""), run)
 	shell := toolkit.NewServer("shell", "", toolkit.KeepsFiles(toolkit.ServerState, files))
 	toolkit.Add(shell, toolkit.Acting("bash", ""), run)
+	toolkit.Add(shell, toolkit.Observing("job_output", ""), run)
 	parts := toolkit.Parts{"Screen": screen, "Shell": shell}
 	service := toolkit.Service{All: parts.Joined("all", ""), Parts: parts}
-	m.station = NewStation(&m.standIn)
+	m.station = NewStation(&m.standIn, "wait")
 	m.station.control.term = time.Hour
 	m.station.AddShell(shell)
 	m.station.EquipService(&service)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/server"
 
@@ -23,15 +24,20 @@ type Station struct {
 	// jobs and shellTools are those of the machine's Shell, if it has one.
 	jobs       http.Handler
 	shellTools map[string]bool
+	// blind names the other read-only tools that show nothing of the screen.
+	blind []string
 }
 
-// NewStation returns the station of a seat. It does nothing until somebody asks.
-func NewStation(seat Seat) *Station {
-	return &Station{
-		offer:   watch.Offer{Device: rand.Text(), Screen: true, Pointer: seat.Pointer()},
-		frames:  frames{seat: seat},
-		control: control{seat: seat, term: watch.Term},
+// NewStation returns the station of a seat. It does nothing until somebody asks. blind names the read-only tools
+// that show nothing of the screen, and so go on during a takeover.
+func NewStation(seat Seat, blind ...string) *Station {
+	s := &Station{
+		offer:  watch.Offer{Device: rand.Text(), Screen: true, Pointer: seat.Pointer()},
+		frames: frames{seat: seat},
+		blind:  blind,
 	}
+	s.control = control{seat: seat, term: watch.Term, ended: s.frames.forget}
+	return s
 }
 
 // AddShell shows a Shell's jobs too, and lets no takeover wait for its commands. It comes before any Equip.
@@ -43,12 +49,16 @@ func (s *Station) AddShell(shell *server.MCPServer) {
 	}
 }
 
-// Equip makes a part that has all its tools offer the station, and makes its actions wait for a person.
+// Equip makes a part that has all its tools offer the station, and makes its actions and its looks wait for a
+// person. A takeover in turn waits for those under way, so no look has anything that the person did meanwhile.
 func (s *Station) Equip(part *server.MCPServer) {
 	toolkit.Shows(part, s.offer, s)
 	for name, tool := range part.ListTools() {
-		if readOnly := tool.Tool.Annotations.ReadOnlyHint; readOnly == nil || !*readOnly {
-			part.AddTool(tool.Tool, s.guardTool(tool.Handler, !s.shellTools[name]))
+		switch readOnly := tool.Tool.Annotations.ReadOnlyHint; {
+		case readOnly == nil || !*readOnly:
+			part.AddTool(tool.Tool, s.guardTool(tool.Handler, action{onScreen: !s.shellTools[name]}))
+		case !s.shellTools[name] && !slices.Contains(s.blind, name):
+			part.AddTool(asLook(tool.Tool), s.guardTool(tool.Handler, action{onScreen: true, looks: true}))
 		}
 	}
 	if files := transfer.HandlerOf(part); files != nil {

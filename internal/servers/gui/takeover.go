@@ -29,10 +29,12 @@ var (
 	errDraining   = errors.New("the server is shutting down")
 )
 
-// control decides who may give input to a machine: its tools, or one person.
+// control decides who may use a machine's screen: its tools, or one person.
 type control struct {
 	seat Seat
 	term time.Duration
+	// ended is called after each takeover, before anybody else has the screen.
+	ended func()
 
 	mu      sync.Mutex
 	changes changes
@@ -40,7 +42,7 @@ type control struct {
 	current *takeover
 	// past has the latest takeovers, the current one too.
 	past []*takeover
-	// onScreen counts the actions under way that a person would collide with.
+	// onScreen counts the actions under way that a person would collide with, or be seen by.
 	onScreen int
 	queue    []*action
 	draining bool
@@ -146,6 +148,7 @@ func (c *control) run(t, previous *takeover) {
 		c.lend(t)
 	}
 	t.lapse.Stop()
+	c.ended()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.current == t {

@@ -35,7 +35,7 @@ var _ = Describe("A takeover", func() {
 		Eventually(m.call(ctx, shellPart, "bash", "second", 0), soon).Should(saying(watch.WaitingFor))
 		third := m.call(ctx, "/mcp", "click", "third", 0)
 		Eventually(third, soon).Should(saying(watch.WaitingFor))
-		Eventually(m.call(ctx, "/mcp", "look", "look", 0), soon).Should(saying("ran"))
+		Eventually(m.call(ctx, "/mcp", "wait", "wait", 0), soon).Should(saying("ran"))
 		Expect(m.input("a", text("a\r\nb")).Status).To(Equal(http.StatusNoContent))
 		Eventually(first, soon).Should(saying(watch.WaitingFor), "it is reminded")
 
@@ -43,7 +43,7 @@ var _ = Describe("A takeover", func() {
 		Expect(m.notes()).To(ContainElement("all up"))
 		Eventually(first, soon).Should(saying(watch.GoingOn))
 		Eventually(third, soon).Should(saying("ran"))
-		Expect(m.notes()).To(Equal([]string{"look", "typed a\nb", "all up", "first", "second", "third"}))
+		Expect(m.notes()).To(Equal([]string{"wait", "typed a\nb", "all up", "first", "second", "third"}))
 	})
 
 	It("never runs an action that was cancelled, or whose caller's patience ended", func(ctx context.Context) {

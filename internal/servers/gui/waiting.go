@@ -2,7 +2,6 @@ package gui
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -22,10 +21,12 @@ const (
 	maxMargin = 500 * time.Millisecond
 )
 
-// action is a call or an upload that changes something.
+// action is a call or an upload that changes something, or that shows the screen.
 type action struct {
-	// onScreen is false for one that cannot collide with a person's input.
+	// onScreen is false for one that can neither collide with a person's input nor show it.
 	onScreen bool
+	// looks is true for one that changes nothing.
+	looks bool
 	// patience, unless it is zero, is how long its caller waits.
 	patience time.Duration
 	// report tells its caller how it is doing, and must not block.
@@ -71,7 +72,7 @@ func (c *control) dequeue(a *action) {
 
 func (c *control) awaitTurn(ctx context.Context, a *action) error {
 	if len(c.queue) >= maxWaiting {
-		return c.notRun()
+		return c.notRun(a)
 	}
 	c.queue, a.queued = append(c.queue, a), true
 	if a.patience > 0 {
@@ -91,7 +92,7 @@ func (c *control) awaitTurn(ctx context.Context, a *action) error {
 			due = time.After(time.Until(remindAt))
 		}
 		if !c.changes.await(ctx, &c.mu, due) {
-			return c.notRun()
+			return c.notRun(a)
 		}
 	}
 	if told != nil {
@@ -100,11 +101,15 @@ func (c *control) awaitTurn(ctx context.Context, a *action) error {
 	return nil
 }
 
-func (c *control) notRun() error {
-	if c.current == nil {
-		return errors.New(watch.NotRun + ", because it waited behind those that a person's takeover had held up: " +
-			"look at the screen, and send it again")
+func (c *control) notRun(a *action) error {
+	what, next := watch.NotRun, "look at the screen, and send it again"
+	if a.looks {
+		what, next = watch.NotShown, "send the call again, which is safe since it did nothing"
 	}
-	return fmt.Errorf("%s, because %s has control of the screen: when they have handed back, "+
-		"look at the screen, and send it again", watch.NotRun, c.current.Person)
+	if c.current == nil {
+		return fmt.Errorf("%s, because the call waited behind those that a person's takeover had held up: %s",
+			what, next)
+	}
+	return fmt.Errorf("%s, because %s has control of the screen: when they have handed back, %s",
+		what, c.current.Person, next)
 }

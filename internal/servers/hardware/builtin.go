@@ -76,7 +76,7 @@ func (c *serveCommand) Run(ctx context.Context, serve toolkit.ServeFunc) error {
 	parts := toolkit.Parts{gui.ScreenExecutor: s.Screen}
 	service := toolkit.Service{All: s.MCP, Parts: parts, Device: s.Check, Tidy: s.Tidy}
 	if seat := s.Seat(); seat != nil {
-		gui.NewStation(seat).EquipService(&service)
+		gui.NewStation(seat, s.statusTools...).EquipService(&service)
 	}
 	return serve(ctx, service)
 }

@@ -114,4 +114,7 @@ func (p *personsInput) Release(ctx context.Context) error {
 	return p.tools.device.tidy(ctx)
 }
 
-func (p *personsInput) Leave(context.Context) { p.seat.server.actions.Release(1) }
+func (p *personsInput) Leave(ctx context.Context) {
+	defer p.seat.server.actions.Release(1)
+	p.seat.server.clipboard.drop(ctx)
+}

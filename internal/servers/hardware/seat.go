@@ -157,5 +157,6 @@ func (s *seat) Sit(ctx context.Context) (gui.Hands, error) {
 	}
 	// A button that press_mouse_button holds would make a drag of the person's first move.
 	tools.letGo(ctx)
+	s.server.clipboard.keep(ctx)
 	return hands.On(&personsInput{seat: s, tools: tools, down: map[gui.Key]keys.Key{}}), nil
 }

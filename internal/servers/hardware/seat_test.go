@@ -9,6 +9,7 @@ import (
 	"image/jpeg"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -96,6 +97,40 @@ var _ = Describe("A person at a driven computer", func() {
 				return r.seat.open
 			}).Should(BeFalse())
 			Expect(pixels()).NotTo(BeNil())
+		})
+
+		It("leaves the agent what it has copied, and nothing that the person has", func() {
+			boot()
+			// This terminal copies a word at a second click, however late, and pastes only the clipboard.
+			d.run("xterm", "-geometry", "20x4+400+250", "-xrm", "*multiClickTime: 60000", "-xrm",
+				`*VT100.translations: #override <Btn1Up>: select-end(CLIPBOARD)\n<Key>F2: insert-selection(CLIPBOARD)`,
+				"-e", "sh", "-c", "printf %070d 0; : >ready; cat >>typed")
+			Eventually(filepath.Join(d.dir, "ready")).Should(BeAnExistingFile())
+			told := func() (copied bool) {
+				Expect(r.clipboard.use(ctx, func(context.Context) error {
+					copied = r.clipboard.desktop.HasCopy()
+					return nil
+				})).To(Succeed())
+				return copied
+			}
+			r.send("screen_click", `{"x":420,"y":260,"count":2}`)
+			Eventually(told).Should(BeTrue())
+			sit()
+			Expect(person.Close(ctx)).To(Succeed())
+			r.send("screen_key", `{"keys":"F2"}`)
+			Eventually(func() (string, error) {
+				r.send("screen_key", `{"keys":"Enter"}`)
+				return d.typed()
+			}).Should(ContainSubstring("000"))
+
+			sit()
+			do(at(watch.Down, 420, 260), at(watch.Up, 420, 260), watch.Event{Type: watch.Text, Text: "then\n"})
+			Eventually(told).Should(BeTrue())
+			Eventually(d.typed).Should(HaveSuffix("then\n"))
+			Expect(person.Close(ctx)).To(Succeed())
+			r.send("screen_key", `{"keys":"F2"}`)
+			r.send("screen_type", typing("ok\n"))
+			Eventually(d.typed).Should(HaveSuffix("then\nok\n"))
 		})
 
 		It("sees a server that takes one client", func() {

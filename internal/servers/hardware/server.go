@@ -34,12 +34,15 @@ type Server struct {
 
 	devices []*device
 	// actions is one turn for all devices, since they act on the same computer.
-	actions *semaphore.Weighted
-	input   *inputTools
-	screen  *screenTools
-	seat    *seat
-	stop    context.CancelFunc
-	watches sync.WaitGroup
+	actions   *semaphore.Weighted
+	input     *inputTools
+	screen    *screenTools
+	seat      *seat
+	clipboard *clipboard
+	// statusTools show nothing of the screen.
+	statusTools []string
+	stop        context.CancelFunc
+	watches     sync.WaitGroup
 }
 
 // Start connects to the devices in the background. One that is away fails only its own tools.
@@ -61,6 +64,7 @@ func Start(ctx context.Context, config *Config, secrets Secrets) *Server {
 			CA: secrets.VNCCA, Fingerprint: c.fingerprint, Insecure: c.Insecure,
 		}}
 		d := s.attach("vnc "+c.Address, desktop)
+		s.clipboard = &clipboard{device: d, desktop: desktop}
 		if config.HID == nil {
 			s.addInput(d, desktop)
 		}

@@ -46,20 +46,23 @@ func takeOverComputer(ctx context.Context, service toolkit.Service, adapter *har
 	Expect(service.Busy()).To(BeTrue())
 
 	typed, looked := begin("type_text", typing(" yours")), begin("take_screenshot", `{}`)
-	Eventually(func() <-chan *mcp.CallToolResult {
-		Expect(hold()).To(ready)
-		return looked
-	}, 20*time.Second).Should(succeeded)
+	Expect(hold()).To(ready)
+	Expect(handstest.NotHeld(ctx, screen)).To(BeEmpty())
+	Expect(hold()).To(ready)
+	Expect(handstest.NotHeld(ctx, service.All)).To(ConsistOf("arduino_hid_status"))
+	Expect(service.Device(ctx)).To(Succeed())
 	Consistently(typed, "300ms").ShouldNot(Receive())
+	Expect(looked).NotTo(Receive())
 	Expect(adapter.Computer().Holding()).To(BeTrue())
 
 	Expect(post(watch.Control, `{"id":"a","release":true}`)).To(HaveHTTPStatus(http.StatusOK))
 	Eventually(typed, time.Minute).Should(succeeded)
+	Eventually(looked, time.Minute).Should(succeeded)
 	Expect(adapter.Computer().Typed).To(Equal("mine yours"))
 	Expect(adapter.Computer().Holding()).To(BeFalse())
 }
 
-var _ = It("A takeover of served hardware holds its actions until every key is up", func(ctx context.Context) {
+var _ = It("A takeover of served hardware holds actions and looks until all keys are up", func(ctx context.Context) {
 	card := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_ = jpeg.Encode(w, image.NewRGBA(image.Rect(0, 0, 640, 384)), nil)
 	}))

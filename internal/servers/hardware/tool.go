@@ -59,6 +59,7 @@ func addAction[Args any](s *Server, name, description string, run func(context.C
 
 // addConnection defines the status and disconnect tools of a serial device. details may add to a status.
 func (s *Server) addConnection(prefix, noun string, d *device, details func(context.Context, *status) error) {
+	s.statusTools = append(s.statusTools, prefix+"_status")
 	toolkit.Add(s.MCP, describe(prefix+"_status", "Tell whether the "+noun+" is connected and ready.", true),
 		func(ctx context.Context, _ noArgs) (status, error) {
 			result := status{Status: "OK", Device: d.name}

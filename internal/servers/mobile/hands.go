@@ -21,7 +21,7 @@ const (
 // Each command takes a while, so input of one kind is joined, and sent when another kind comes or the burst ends.
 type personsInput struct {
 	seat *seat
-	// phone is the person's own record of the device until Leave. It needs no turn, so tools that only look go on.
+	// phone is the person's own record of the device until Leave. It needs no turn, so get_device_info goes on.
 	phone *phone
 	visit keptVisit
 	sdk   int
@@ -157,6 +157,7 @@ func (p *personsInput) Release(ctx context.Context) error {
 }
 
 func (p *personsInput) Leave(ctx context.Context) {
+	defer p.seat.handedBack.Store(true)
 	shared := p.seat.phone
 	_ = shared.takeTurn(context.WithoutCancel(ctx)) // Only a context's end makes it fail.
 	defer shared.turn.Release(1)

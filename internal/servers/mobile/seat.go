@@ -30,6 +30,8 @@ type seat struct {
 	phone *phone
 	// size is that of the last frame, in which the person finds points.
 	size atomic.Pointer[image.Point]
+	// handedBack is set at the end of a takeover, whose captures the next frame must not come from.
+	handedBack atomic.Bool
 
 	// The rest belongs to Frame.
 	visit    keptVisit
@@ -77,6 +79,9 @@ func (*seat) Pointer() string { return watch.Touch }
 func (s *seat) Frame(ctx context.Context) (gui.Frame, error) {
 	if err := s.visit.renew(ctx, s.phone); err != nil {
 		return gui.Frame{}, err
+	}
+	if s.handedBack.Swap(false) {
+		s.captures = nil
 	}
 	for len(s.captures) > 0 && s.captures[0].stale() {
 		s.captures = s.captures[1:]

@@ -95,6 +95,15 @@ var _ = Describe("A person at a phone", func() {
 		}))
 	})
 
+	It("leaves behind no capture that was made ahead", func() {
+		sit()
+		ahead := &capture{done: make(chan struct{}), ended: time.Now().Add(time.Hour), png: []byte("private")}
+		close(ahead.done)
+		s.(*seat).captures = []*capture{ahead}
+		Expect(person.Close(ctx)).To(Succeed())
+		Expect(s.Frame(ctx)).To(HaveField("Encoded", HavePrefix(pngStart)))
+	})
+
 	DescribeTable("sees frames while the turn is taken", func(delay time.Duration) {
 		var running atomic.Int32
 		var overlapped atomic.Bool

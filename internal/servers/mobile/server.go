@@ -47,7 +47,7 @@ func New(device *adb.Device) toolkit.Service {
 	parts[gui.ScreenExecutor] = gui.NewScreenExecutor(touchScreen{p})
 	all := parts.Joined("saucer-mobile", instructions)
 	service := toolkit.Service{All: all, Parts: parts, Device: device.Check, Tidy: p.tidy}
-	gui.NewStation(p.seat()).EquipService(&service)
+	gui.NewStation(p.seat(), "wait", "get_device_info", "get_mobile_app_target_info").EquipService(&service)
 	return service
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/saucer-mcp/saucer/internal/servers/gui/hands/handstest"
 )
 
-var _ = It("A takeover of a served phone holds its actions, and lets tools look", func(ctx context.Context) {
+var _ = It("A takeover of a served phone holds its actions and its looks", func(ctx context.Context) {
 	a, device := agentWithPhone()
 	post := func(what watch.What, body string) *httptest.ResponseRecorder {
 		return handstest.Ask(a.tools, http.MethodPost, what, body)
@@ -28,14 +28,18 @@ var _ = It("A takeover of a served phone holds its actions, and lets tools look"
 	Expect(handstest.Ask(a.tools, http.MethodGet, watch.Screen, "")).To(HaveHTTPHeaderWithValue(watch.TakenByHeader, "Ada"))
 
 	tapped, looked := a.begin(ctx, "tap", origin), a.begin(ctx, "capture_screenshot", nil)
-	Eventually(func() <-chan string {
+	passed := make(chan []string, 1)
+	go func() { passed <- handstest.NotHeld(ctx, a.tools) }()
+	Eventually(func() <-chan []string {
 		Expect(hold()).To(ready)
-		return looked
-	}, 20*time.Second).Should(Receive(BeEmpty()))
+		return passed
+	}, time.Minute).Should(Receive(ConsistOf("wait", "get_device_info", "get_mobile_app_target_info")))
 	Expect(tapped).NotTo(Receive())
+	Expect(looked).NotTo(Receive())
 	Expect(device.State().Events).To(HaveExactElements("motionevent DOWN 7 8"))
 
 	Expect(post(watch.Control, `{"id":"a","release":true}`)).To(HaveHTTPStatus(http.StatusOK))
 	Eventually(tapped, time.Minute).Should(Receive(BeEmpty()))
+	Eventually(looked, time.Minute).Should(Receive(BeEmpty()))
 	Expect(device.State().Events).To(HaveExactElements("motionevent DOWN 7 8", "motionevent CANCEL 0 0", "tap 0 0"))
 })

@@ -13,6 +13,8 @@ import (
 	"github.com/saucer-mcp/saucer/internal/servers/desktop/keys"
 )
 
+var errBroken = errors.New("the connection to the display has broken: check its X server")
+
 // PersonsInput is an Input for somebody who sees the screen, and so may type into whatever has the keyboard.
 // It takes over what lost, an Input whose connection has broken, has left down. lost may be nil.
 func (d *Display) PersonsInput(lost *Input) (*Input, error) {
@@ -35,7 +37,7 @@ func (d *Display) PersonsInput(lost *Input) (*Input, error) {
 // Err tells that the connection has broken.
 func (in *Input) Err() error {
 	if reply, err := xproto.GetInputFocus(in.conn).Reply(); in.err == nil && (err != nil || reply == nil) {
-		in.err = errors.New("the connection to the display has broken: check its X server")
+		in.err = errBroken
 	}
 	return in.err
 }

@@ -57,7 +57,9 @@ func (d *Desktop) Open(ctx context.Context) error {
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	host, _, _ := net.SplitHostPort(d.Address) // it has been dialled
+	copied := d.session != nil && d.session.copied
 	d.session = newSession(conn)
+	d.session.copied = copied
 	d.session.handshake(host, d.Login)
 	if !d.session.lockedOut || !errors.As(d.refusal, new(LoginError)) {
 		d.refusal = d.session.err

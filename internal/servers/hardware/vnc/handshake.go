@@ -27,7 +27,9 @@ type session struct {
 	out   io.Writer
 	size  image.Point
 	typed bool
-	err   error
+	// copied is set when the server tells of new text in its clipboard.
+	copied bool
+	err    error
 
 	lockedOut, openBMC         bool
 	checked, lossless, resized bool

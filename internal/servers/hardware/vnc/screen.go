@@ -144,6 +144,7 @@ func (s *session) message(c *canvas) bool {
 	case 3: // ServerCutText
 		s.read(3)
 		s.text()
+		s.copied = true
 	case messageFence:
 		s.fence()
 	default:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jezek/xgb"
 	"github.com/jezek/xgb/xproto"
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/watch"
@@ -95,6 +96,25 @@ func Ask(part *server.MCPServer, method string, what watch.What, body string) *h
 	response := httptest.NewRecorder()
 	watch.HandlerOf(part).ServeHTTP(response, request)
 	return response
+}
+
+// NotHeld calls each tool of a part that a person has taken over, for a caller who will not wait. It names those that
+// are not refused with the words for their kind.
+func NotHeld(ctx context.Context, part *server.MCPServer) []string {
+	var impatient mcp.CallToolRequest
+	impatient.Params.Meta = mcp.NewMetaFromMap(map[string]any{watch.PatienceMeta: 1.0})
+	var names []string
+	for name, tool := range part.ListTools() {
+		refusal := watch.NotRun
+		if *tool.Tool.Annotations.ReadOnlyHint {
+			refusal = watch.NotShown
+		}
+		result, err := tool.Handler(ctx, impatient)
+		if err != nil || !strings.HasPrefix(mcp.GetTextFromContent(result.Content[0]), refusal) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Rate takes some frames, and returns how many came in a second.
