@@ -40,7 +40,7 @@ var _ = Describe("Large calls, whose buffers are used again", func() {
 		calls   = 6
 	)
 
-	DescribeTable("leave no caller with another's bytes, in its reply or the history", func(path string, w way, sse bool) {
+	DescribeTable("leave no caller with another's bytes, in a reply or on record", func(path string, w way, sse bool) {
 		var tools []mcptest.Tool
 		for _, letter := range letters {
 			tools = append(tools, mcptest.Tool{Name: string(letter)})
@@ -49,7 +49,8 @@ var _ = Describe("Large calls, whose buffers are used again", func() {
 		if sse {
 			server = mcptest.StartSSE(GinkgoTB(), tools...)
 		}
-		rt := router.New(file("", "{namespace: S, "+server.Keys()+"}"), router.Options{Observer: observer, Contents: true})
+		servers := file("", "{namespace: S, "+server.Keys()+"}")
+		rt := router.New(servers, router.Options{Observer: observer, Contents: true})
 		DeferCleanup(rt.Close)
 		plan, cutOff := drain.After(context.Background(), time.Hour)
 		mcp, mux := mcpdoor.New(rt, plan), http.NewServeMux()

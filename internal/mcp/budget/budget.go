@@ -9,6 +9,7 @@
 //   - Passing: a whole reply while the process works on it, which takes only CPU time. What does not fit
 //     waits. One reply at a time may overdraw, and that one waits for nothing, which rules out a deadlock.
 //
+// The buffer of a large message that is done with may wait for the next one, and counts as a spool meanwhile.
 // What the claims do not need can be lent to another process, until they do.
 package budget
 

@@ -68,14 +68,16 @@ func (s *Spool) unload() ([]byte, error) {
 		s.budget.uncount(s.head)
 		return s.head, nil
 	}
-	var buffer []byte
 	if s.budget.isReusable(s.size) {
-		buffer = s.budget.bufferFor(s.size)
-	} else if whole, ok := s.join(); ok {
-		return whole, nil
-	} else {
-		buffer = make([]byte, 0, s.size)
+		return s.appendTo(s.budget.bufferFor(s.size))
 	}
+	if whole, ok := s.join(); ok {
+		return whole, nil
+	}
+	return s.appendTo(make([]byte, 0, s.size))
+}
+
+func (s *Spool) appendTo(buffer []byte) ([]byte, error) {
 	whole := bytes.NewBuffer(buffer)
 	_, err := s.WriteTo(whole)
 	return whole.Bytes(), err

@@ -20,13 +20,14 @@ type hasty chan io.ReadCloser
 
 func (h hasty) RoundTrip(r *http.Request) (*http.Response, error) {
 	h <- r.Body
-	reply := strings.NewReader(`{"jsonrpc":"2.0","error":{"code":1,"message":"heard"}}`)
-	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(reply), ContentLength: -1}, nil
+	reply := io.NopCloser(strings.NewReader(`{"jsonrpc":"2.0","error":{"code":1,"message":"heard"}}`))
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: reply, ContentLength: -1}, nil
 }
 
 func TestAServerThatAnswersEarlyGetsNoLaterCallersArguments(t *testing.T) {
 	g, memory, bodies := NewWithT(t), &budget.Budget{}, make(hasty, 1)
-	conn, err := Dial(t.Context(), mcpfile.Server{Type: mcpfile.HTTP, URL: "http://127.0.0.1:1"}, Options{Transport: bodies})
+	server := mcpfile.Server{Type: mcpfile.HTTP, URL: "http://localhost/mcp"}
+	conn, err := Dial(t.Context(), server, Options{Transport: bodies})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer conn.Close()
 	admit := func(letter string) (*budget.Claim, []byte) {

@@ -37,7 +37,7 @@ func Valid(document []byte) bool {
 // WellFormed is Valid for a document that must also be UTF-8, and escape no half of a surrogate pair.
 func WellFormed(document []byte) bool { return Scan(document).WellFormed }
 
-// scanner is the one reader of documents that may be invalid. Unlike jsontext, it takes a string eight bytes at a
+// scanner is the one reader of documents that may be invalid. Unlike jsontext, it takes many bytes of a string at a
 // time, and one pass answers all that is asked about a message.
 type scanner struct {
 	text     []byte

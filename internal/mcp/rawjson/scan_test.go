@@ -38,6 +38,7 @@ func FuzzScanAgreesWithOtherParsers(f *testing.F) {
 		`{"\ud800":1,"\udc00":2}`, "{\"\xff\":1,\"\xfe\":2}",
 		`"\ud83d\ude00\ud83d\u0041\/"`, `[01,-,1.,1e,.5]`, " [ 1 ,\t2 ]\r\n", "1\x00", `{"a":1,}`, `[1,]`, ``,
 		`"` + strings.Repeat("long", 70) + `\n"`,
+		`["` + strings.Repeat(`a\t\\\u00e9é`, 40) + `","` + strings.Repeat("long", 600) + `"]`,
 	} {
 		f.Add([]byte(seed))
 	}
@@ -123,7 +124,7 @@ var _ = Describe("A scan", func() {
 				document[at] = c
 				found, valid := rawjson.Scan(document), c == 'a' || c >= 0x7f
 				if found.Valid != valid || found.WellFormed != (valid && c != 0x80) {
-					Fail(fmt.Sprintf("%q at %d is found valid %t and well formed %t", c, at, found.Valid, found.WellFormed))
+					Fail(fmt.Sprintf("%q at %d: valid %t, well formed %t", c, at, found.Valid, found.WellFormed))
 				}
 			}
 		}

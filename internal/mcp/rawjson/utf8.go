@@ -9,7 +9,7 @@ import (
 
 // isUTF8 is unicode/utf8's Valid, and quicker for text that is not all ASCII.
 func isUTF8(text []byte) bool {
-	// The library reads 32 bytes at a time where it can. Elsewhere it takes several times as long as the automaton.
+	// The library reads 32 bytes at a time where it can. Elsewhere it branches on each character, as unicode/utf8 does.
 	if cpu.X86.HasAVX2 {
 		return utf8.Valid(text)
 	}
@@ -58,14 +58,14 @@ var transitions = func() (table [256]uint64) {
 }()
 
 func passesAutomaton(text []byte) bool {
-	const stretch, mask = 32, 63
+	const step, mask = 32, 63
 	state, word := uint64(between), binary.LittleEndian
-	for ; len(text) > stretch; text = text[stretch:] {
+	for ; len(text) > step; text = text[step:] {
 		all := word.Uint64(text) | word.Uint64(text[8:]) | word.Uint64(text[16:]) | word.Uint64(text[24:])
 		if all&highs == 0 && state&mask == between {
 			continue
 		}
-		for some := text[:stretch]; len(some) >= 4; some = some[4:] {
+		for some := text[:step]; len(some) >= 4; some = some[4:] {
 			state = transitions[some[0]] >> (state & mask)
 			state = transitions[some[1]] >> (state & mask)
 			state = transitions[some[2]] >> (state & mask)
