@@ -54,11 +54,13 @@ func (c *control) drain() {
 func (c *control) mayShow(viewer string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.current == nil || c.current.Viewer == viewer {
-		return nil
+	for _, t := range []*takeover{c.current, c.seated} {
+		if t != nil && t.Viewer != viewer {
+			return refuse(http.StatusConflict, "%s, because %s has control of it: wait until they have handed back, "+
+				"or use a token that console.watch names", watch.NotShown, t.Person)
+		}
 	}
-	return refuse(http.StatusConflict, "%s, because %s has control of it: wait until they have handed back, "+
-		"or use a token that console.watch names", watch.NotShown, c.current.Person)
+	return nil
 }
 
 // holder names the person who has control, if one has.

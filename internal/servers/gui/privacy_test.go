@@ -6,6 +6,7 @@ import (
 	"image/png"
 	"net/http"
 	"strings"
+	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -23,6 +24,19 @@ type heldSeat struct {
 func (s *heldSeat) Frame(context.Context) (Frame, error) {
 	s.begun <- struct{}{}
 	return Frame{Pixels: image.NewRGBA(image.Rect(0, 0, <-s.widths, 8))}, nil
+}
+
+// lingeringSeat has a person's hands on it until left is closed.
+type lingeringSeat struct {
+	standIn
+	left chan struct{}
+}
+
+func (s *lingeringSeat) Sit(context.Context) (Hands, error) { return s, nil }
+
+func (s *lingeringSeat) Close(context.Context) error {
+	<-s.left
+	return nil
 }
 
 var _ = Describe("What a person does during a takeover", func() {
@@ -81,6 +95,24 @@ var _ = Describe("What a person does during a takeover", func() {
 			return next.Status
 		}, soon).Should(Equal(http.StatusOK))
 		Expect(png.DecodeConfig(strings.NewReader(next.Body))).To(HaveField("Width", 7))
+	})
+
+	It("is not seen by one who takes over while that person is still leaving", func() {
+		seat := &lingeringSeat{left: make(chan struct{})}
+		leave := sync.OnceFunc(func() { close(seat.left) })
+		defer leave()
+		m.station.control.mu.Lock()
+		m.station.control.seat = seat
+		m.station.control.mu.Unlock()
+		m.take(ada)
+		m.station.control.find(ada.ID).end(errHandedBack)
+
+		next := watch.Claim{ID: "b", Person: "Bob", Viewer: "his"}
+		Expect(m.claim(next)).To(answering(http.StatusOK, `"ready":false`))
+		Expect(screen("viewer=his")).To(refused)
+		leave()
+		m.take(next)
+		Expect(screen("viewer=his").Status).To(Equal(http.StatusOK))
 	})
 
 	Context("with a capture under way", func() {

@@ -40,6 +40,8 @@ type control struct {
 	changes changes
 	// current keeps actions waiting. It stays after its end, until its keys are up.
 	current *takeover
+	// seated is the one whose input the pictures may show. It outlasts its time as current if another follows at once.
+	seated *takeover
 	// past has the latest takeovers, the current one too.
 	past []*takeover
 	// onScreen counts the actions under way that a person would collide with, or be seen by.
@@ -151,6 +153,7 @@ func (c *control) run(t, previous *takeover) {
 	c.ended()
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.seated = nil
 	if c.current == t {
 		c.current = nil
 	}
@@ -168,6 +171,9 @@ func (c *control) awaitActions(ctx context.Context) bool {
 }
 
 func (c *control) lend(t *takeover) {
+	c.mu.Lock()
+	c.seated = t
+	c.mu.Unlock()
 	hands, err := c.seat.Sit(t.life)
 	if err != nil {
 		t.end(fmt.Errorf("the device takes no input: %w", err))
