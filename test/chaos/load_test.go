@@ -26,8 +26,8 @@ func (l *lab) cause(a action) {
 	}
 	switch a.Fault {
 	case editLimit, rotate:
+		notes.note(a.Fault, a.Number) // It acts long before the router has the file.
 		l.edit(a)
-		struck = true
 	case replaceToken, removeCaller:
 		l.revokeGuest(a.Fault)
 		struck = true
