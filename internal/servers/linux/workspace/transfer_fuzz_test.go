@@ -1,9 +1,6 @@
 package workspace
 
 import (
-	"bytes"
-	"image"
-	"image/jpeg"
 	"io/fs"
 	"net/http"
 	"strconv"
@@ -13,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/saucer-mcp/saucer/internal/mcp/transfer"
+	"github.com/saucer-mcp/saucer/internal/servers/linux/workspace/worker"
 )
 
 func FuzzUploadGetsOnlyThePermissionsThatItNames(f *testing.F) {
@@ -32,7 +30,7 @@ func FuzzUploadGetsOnlyThePermissionsThatItNames(f *testing.F) {
 		g.Expect(r.Mode &^ fs.ModePerm).To(BeZero())
 		g.Expect(r.HasMode).To(Equal(mode != ""))
 		g.Expect(strings.TrimLeft(strconv.FormatUint(uint64(r.Mode), 8), "0")).To(Equal(strings.TrimLeft(mode, "0")))
-		g.Expect(r.Operation == opUnpack).To(Equal(unpack != ""))
+		g.Expect(r.Operation == worker.OpUnpack).To(Equal(unpack != ""))
 		g.Expect(r.Modified.MarshalText()).Error().NotTo(HaveOccurred(), "the worker could not be told")
 	})
 }
@@ -49,22 +47,5 @@ func FuzzTarIsSentOnlyToWhoeverNamesIt(f *testing.F) {
 		}
 		g.Expect(acceptsTar(http.Header{"Accept": {accept, transfer.TarType + ";q=0"}})).To(Equal(accepts))
 		g.Expect(acceptsTar(http.Header{"Accept": {accept, transfer.TarType}})).To(BeTrue())
-	})
-}
-
-func FuzzJPEGIsWholeOnlyWithItsEnd(f *testing.F) {
-	f.Add([]byte("\xff\xda\x00\x02\xff\xd9"), uint16(1))
-	f.Add([]byte("\xff\xff\xff\xe1\xff\xff"), uint16(300))
-	var plain bytes.Buffer
-	NewWithT(f).Expect(jpeg.Encode(&plain, image.NewGray(image.Rect(0, 0, 8, 8)), nil)).To(Succeed())
-	f.Fuzz(func(t *testing.T, thumbnail []byte, lost uint16) {
-		g := NewWithT(t)
-		if jpegIsWhole(thumbnail) {
-			g.Expect(string(thumbnail)).To(ContainSubstring("\xff\xd9"))
-		}
-		thumbnail = thumbnail[:min(len(thumbnail), 250)]
-		file := append([]byte{0xff, 0xd8, 0xff, 0xe1, 0, byte(len(thumbnail) + 2)}, thumbnail...)
-		file = append(file, plain.Bytes()[2:]...)
-		g.Expect(jpegIsWhole(file[:max(len(file)-int(lost), 0)])).To(Equal(lost == 0))
 	})
 }
