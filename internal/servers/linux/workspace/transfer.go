@@ -18,7 +18,8 @@ func (f Files) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	path, err := url.PathUnescape(r.Header.Get(transfer.PathHeader))
 	switch {
 	case err != nil:
-		err = worker.Refuse(http.StatusBadRequest, "the header %s must be a percent-escaped path: %v", transfer.PathHeader, err)
+		err = worker.Refuse(http.StatusBadRequest,
+			"the header %s must be a percent-escaped path: %v", transfer.PathHeader, err)
 	case r.Method == http.MethodGet, r.Method == http.MethodHead:
 		err = f.download(w, r, path)
 	case r.Method == http.MethodPut:

@@ -60,7 +60,8 @@ type session struct {
 // begin starts a worker on a request, and returns its first reply. Unless it fails, the caller must call end.
 func (f Files) begin(ctx context.Context, turns chan struct{}, r worker.Request) (*session, worker.Reply, error) {
 	if len(r.Path) > maxPathBytes || strings.ContainsRune(r.Path, 0) {
-		return nil, worker.Reply{}, worker.Refuse(http.StatusBadRequest, "a path can have up to %d bytes, and no NUL", maxPathBytes)
+		return nil, worker.Reply{}, worker.Refuse(http.StatusBadRequest,
+			"a path can have up to %d bytes, and no NUL", maxPathBytes)
 	}
 	if r.Path == "" {
 		r.Path = "."
