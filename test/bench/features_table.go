@@ -132,7 +132,9 @@ func race(runners []*runner, rounds int, length, limit time.Duration) error {
 
 func (r *runner) takeTurn(length time.Duration) (seconds float64, err error) {
 	var times []float64
-	for began := time.Now(); times == nil || time.Since(began) < length; {
+	// After a pause a door may have to connect again, or to look at its pod. Of three uses, that is not the median.
+	isShort := func(spent time.Duration) bool { return spent < length || len(times) < 3 && spent < 6*length }
+	for began := time.Now(); times == nil || isShort(time.Since(began)); {
 		sent := time.Now()
 		if err := r.run(); err != nil {
 			return 0, fmt.Errorf("%s: %w", r.name, err)
