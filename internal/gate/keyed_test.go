@@ -3,8 +3,14 @@ package gate_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -221,6 +227,33 @@ var _ = Describe("A keyed batch", func() {
 			runKeyed(routerAt(server.URL), begun)
 			Expect(runKeyed(routerAt(server.URL), doubted("act", "act"))).To(HaveEach(failsWith("may have run")))
 			Expect(server.Calls()).To(HaveLen(2))
+		})
+
+		It("may have run on a server that now refuses this router's greeting", func() {
+			var refuses atomic.Bool
+			server, err := url.Parse(newRig("sessions").URL)
+			Expect(err).NotTo(HaveOccurred())
+			proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL, r.Out.Host = server, "" }}
+			front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				switch {
+				case r.Method != http.MethodPost:
+					w.WriteHeader(http.StatusMethodNotAllowed)
+				case !refuses.Load():
+					proxy.ServeHTTP(w, r)
+				case r.Header["Mcp-Session-Id"] != nil:
+					w.WriteHeader(http.StatusNotFound)
+				default:
+					w.Header().Set("Content-Type", "application/json")
+					fmt.Fprint(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":"not now"}}`)
+				}
+			}))
+			DeferCleanup(front.Close)
+			rt := router.New(fileOf(fmt.Sprintf("type: http, url: %q, connect_timeout: 1", front.URL)), router.Options{})
+			DeferCleanup(rt.Close)
+			Eventually(rt.Answering).Should(BeTrue())
+			refuses.Store(true)
+			Eventually(rt.Execute).WithArguments(context.Background(), batchOf("act")).Should(ConsistOf(failsWith("not now")))
+			Expect(runKeyed(rt, doubted("act"))).To(HaveExactElements(failsWith("may have run")))
 		})
 
 		It("may have run a tool that this router lacks", func() {

@@ -105,7 +105,7 @@ func ReasonOf(err error) Reason {
 		return Invalid
 	case upstream.MayHaveRun(err):
 		return UnknownOutcome
-	case answered:
+	case answered && !upstream.StayedDown(err):
 		return ToolError
 	case errors.Is(err, client.ErrDropped):
 		return ResultTooLarge

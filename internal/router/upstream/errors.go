@@ -51,6 +51,13 @@ func (e *downError) Unwrap() error {
 	return fmt.Errorf("%w; waited %s, and the command was not sent", e.cause, e.waited)
 }
 
+// StayedDown reports whether err is of a call that waited for its server in vain. A refusal in its chain is
+// that of a greeting, and not of the call.
+func StayedDown(err error) bool {
+	_, ok := errors.AsType[*downError](err)
+	return ok
+}
+
 func notSent(ctx context.Context) error {
 	return fmt.Errorf("%w before the command was sent", client.Ended(ctx))
 }
