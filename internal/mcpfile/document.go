@@ -101,6 +101,7 @@ var (
 	unknownAnchor = lazy.Regexp(`unknown anchor '(.*)' referenced`)
 	codeFence     = lazy.Regexp("^\\s*```")
 	oddSpace      = lazy.Regexp(`^[ -]*([\w.]+:)?[^\P{Zs} ]`)
+	flowVariable  = lazy.Regexp(`[{\[,]\s*([\w.-]+:\s+)?[^\s"'{}\[\],]*\$\{`)
 	negation      = lazy.Regexp(`^[ -]*\w+: +!+\w*[ .(]`)
 	tabIndent     = lazy.Regexp(`^[ -]*\t`)
 )
@@ -131,6 +132,8 @@ func (p *parser) syntaxError(err error, text []byte) {
 		p.failf(findLine(text, 1, oddSpace.Match), oddSpaceMessage)
 	case findLine(text, line, isNegation) == line:
 		p.failf(line, `YAML takes this "!" for a tag: quote a value that starts with "!"`)
+	case strings.Contains(problem, "expected ','") && findLine(text, line, flowVariable.Match) > 0:
+		p.failf(findLine(text, line, flowVariable.Match), `inside {…} or […], YAML needs quotes around a "${VARIABLE}"`)
 	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexdecimal"):
 		p.failf(line, "a backslash in double quotes starts an escape: put a Windows path in single quotes")
 	default:

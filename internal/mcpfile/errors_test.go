@@ -33,6 +33,8 @@ var _ = DescribeTable("A faulty file is refused with the line and the cause, and
 	Entry("a code fence", "```yaml\nA:\n```\n", 1, "fence"),
 	Entry("a no-break space after a key", entry("type:\u00a0local", "reset: no"), 5, "no-break"),
 	Entry("no-break spaces as indentation", "A:\n\u00a0\u00a0default:\n", 2, "no-break"),
+	Entry("a bare variable in braces", entry("type: http", "headers: {A: b, Key: ${KEY}}"), 6, "quotes around"),
+	Entry("a bare variable in brackets", entry("type: stdio", "start_args: [--key=${KEY}]"), 6, "quotes around"),
 	Entry("a Windows path", entry("type: stdio", `command: "C:\Users\x"`), 6, "single quotes"),
 	Entry("a duplicate key", entry("type: http", "auth: hunter2", "auth: hunter2"), 7, "line 6"),
 	Entry("an alias bomb", aliasBomb(), 7, "aliases"),
