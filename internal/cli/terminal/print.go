@@ -92,7 +92,7 @@ func (p printer) result(tool string, result router.Result) error {
 	case value.Type != gjson.Null:
 		var indented bytes.Buffer
 		if err = json.Indent(&indented, result.Value, "", "  "); err == nil {
-			err = p.out.print(indented.String() + "\n")
+			err = p.out.print(rawjson.ForPeople(indented.Bytes()) + "\n")
 		}
 	}
 	if result.Status != router.Success {

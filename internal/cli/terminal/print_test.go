@@ -18,6 +18,7 @@ var _ = DescribeTable("A result with a shell's output loses nothing in print", f
 },
 	Entry("plain", `{"stdout":"a","stderr":"b","exit_code":0}`, "a", "b"),
 	Entry("cut short", `{"stdout":"a","exit_code":0,"truncated":true}`, "a", "saucer: the server cut this output short\n"),
+	Entry("with escapes for HTML", `{"output":"\u003e\u003e \\u003e"}`, `{"output":">>\\u003e"}`, ""),
 	Entry("with more members", `{"stdout":"a","exit_code":0,"job":7}`, `{"stdout":"a","exit_code":0,"job":7}`, ""),
 	Entry("with a failure that is none to its server", `{"stdout":"","exit_code":3}`, `{"stdout":"","exit_code":3}`, ""),
 )

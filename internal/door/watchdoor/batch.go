@@ -108,10 +108,5 @@ func (b *savedBatch) encode() []byte {
 		batch = batch.With("early_exit", json.RawMessage("false")) // The commands went on after a failure.
 	}
 	list := fmt.Appendf(nil, "[\n  %s\n]", bytes.Join(b.commands, []byte(",\n  ")))
-	return []byte(unescapeHTML.Replace(string(batch.With("commands", list).JSON())) + "\n")
+	return []byte(rawjson.ForPeople(batch.With("commands", list).JSON()) + "\n")
 }
-
-// unescapeHTML undoes what JSON encoders do for HTML's sake, since people read and edit a batch. The first pair
-// steps over an escaped backslash, after which "u003e" is plain text.
-var unescapeHTML = strings.NewReplacer(`\\`, `\\`,
-	`\u003c`, "<", `\u003C`, "<", `\u003e`, ">", `\u003E`, ">", `\u0026`, "&", `\u0027`, "'")
