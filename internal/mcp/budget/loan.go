@@ -21,6 +21,7 @@ func (b *Budget) Lend(left int64, recall func()) (end func(), ok bool) {
 	if b == nil {
 		return func() {}, true
 	}
+	b.clearShelf() // Nobody needs those buffers, and they would count against the loan.
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	l := &loan{left, recall}

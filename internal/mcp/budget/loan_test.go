@@ -48,3 +48,16 @@ func TestSpoolsGoToDiskSoonerDuringALoan(t *testing.T) {
 	end()
 	g.Expect(b.spoolLimit()).To(BeEquivalentTo(maxSpooled))
 }
+
+func TestBuffersThatOnlyWaitNeitherRefuseNorEndALoan(t *testing.T) {
+	for _, left := range []int64{maxShelved / 2, maxShelved + 1<<20} {
+		g, b := NewWithT(t), &Budget{}
+		for range 4 {
+			b.shelve(make([]byte, 0, maxShelved/4))
+		}
+		_, ok := b.Lend(left, func() { t.Error("the loan was recalled") })
+		g.Expect(ok).To(BeTrue())
+		g.Expect(b.Admit(1 << 20)).Error().NotTo(HaveOccurred())
+		g.Expect(b.shelf.counted.Load()).To(BeZero())
+	}
+}

@@ -78,6 +78,15 @@ func (b *Budget) unshelve(size int) []byte {
 	return nil
 }
 
+// clearShelf leaves the buffers that wait to the collector.
+func (b *Budget) clearShelf() {
+	b.shelf.mu.Lock()
+	defer b.shelf.mu.Unlock()
+	for len(b.shelf.waiting) > 0 {
+		b.uncount(b.shelf.remove(0))
+	}
+}
+
 func (s *shelf) remove(i int) []byte {
 	entry := s.waiting[i]
 	entry.expiry.Stop()
