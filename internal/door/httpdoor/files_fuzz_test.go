@@ -26,7 +26,7 @@ func FuzzFileAddressComesBackFromItsRoute(f *testing.F) {
 		sent, err := url.ParseRequestURI(want.route())
 		g.Expect(err).NotTo(HaveOccurred())
 		got, refusal := fileAddressOf(&http.Request{Method: http.MethodGet, URL: sent})
-		g.Expect(refusal).To(BeNil())
+		g.Expect(refusal).NotTo(HaveOccurred())
 		if path == "." || path == ".." {
 			want.Path += "/"
 		}

@@ -72,8 +72,10 @@ func TestABufferIsUsedAgainOnlyWhenAllAreDoneWithIt(t *testing.T) {
 			_, first, second := exchange(t, b, "b", 3*Small)
 			_, third, _ := exchange(t, b, "c", 3*Small)
 			g.Expect([]byte{first[0], second[0], third[0]}).To(BeEquivalentTo("bbc"))
-			g.Expect(request[0] != 'a').To(Equal(want.request), "the request's buffer is used again")
-			g.Expect(reply[0] != 'a').To(Equal(want.reply), "the reply's buffer is used again")
+			requestReused := request[0] != 'a'
+			g.Expect(requestReused).To(Equal(want.request), "the request's buffer is used again")
+			replyReused := reply[0] != 'a'
+			g.Expect(replyReused).To(Equal(want.reply), "the reply's buffer is used again")
 		})
 	}
 }

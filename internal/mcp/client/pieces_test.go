@@ -53,7 +53,8 @@ func TestAServerThatAnswersEarlyGetsNoLaterCallersArguments(t *testing.T) {
 		claim.Recycle()
 
 		_, next := admit("Y")
-		g.Expect(&next[0] == &request[0]).To(Equal(closed), "the buffer is used again")
+		reused := &next[0] == &request[0]
+		g.Expect(reused).To(Equal(closed), "the buffer is used again")
 		sent, _ := io.ReadAll(body)
 		g.Expect(bytes.Count(sent, []byte("Y"))).To(BeZero())
 		g.Expect(len(sent) > len(request)).To(Equal(!closed))

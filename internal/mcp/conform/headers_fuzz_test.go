@@ -23,7 +23,8 @@ func FuzzHeaderOfAnArgumentIsOneThatHTTPTakes(f *testing.F) {
 		g := NewWithT(t)
 		const schema = `{"properties":{"a":{"type":"string","x-mcp-header":%s},"b":%s}}`
 		alone := conform.HeaderFault(fmt.Appendf(nil, schema, rawjson.String(name), "{}"))
-		g.Expect(alone == "").To(Equal(httpguts.ValidHeaderFieldName(name)), alone)
+		accepted := alone == ""
+		g.Expect(accepted).To(Equal(httpguts.ValidHeaderFieldName(name)), alone)
 		if alone != "" {
 			g.Expect(conform.HeaderFault(fmt.Appendf(nil, schema, rawjson.String(name), other))).To(Equal(alone))
 		}

@@ -20,7 +20,7 @@ const (
 	TakenByHeader = "Saucer-Taken-By"
 	// PointerHeader has the Offer's Pointer.
 	PointerHeader = "Saucer-Pointer"
-	// ViewerHeader, in a request to a router, has a Claim's Viewer.
+	// ViewerHeader has a Claim's Viewer, in a request to a router.
 	ViewerHeader = "Saucer-Viewer"
 )
 

@@ -154,7 +154,7 @@ var _ = Describe("A person at the desktop", Ordered, ContinueOnFailure, needs.Sy
 	It("leaves the agent nothing that they have selected in a terminal", func() {
 		_, p := open("shell", "xterm", "-T", "shell", "-geometry", "20x5", "-xrm", "*multiClickTime: 60000",
 			"-e", "sh", "-c", `printf %090d 0; : >ready; cat >note.txt`)
-		Eventually(filepath.Join(dir, "ready"), patience).Should(BeAnExistingFile())
+		Eventually(dir+"/ready", patience).Should(BeAnExistingFile())
 		do(at(watch.Down, p.X, p.Y), at(watch.Up, p.X, p.Y))
 		do(keys("↓Shift:ShiftLeft Insert ↑Shift:ShiftLeft")...)
 		Eventually(func() (string, error) {

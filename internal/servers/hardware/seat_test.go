@@ -9,7 +9,6 @@ import (
 	"image/jpeg"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -105,7 +104,7 @@ var _ = Describe("A person at a driven computer", func() {
 			d.run("xterm", "-geometry", "20x4+400+250", "-xrm", "*multiClickTime: 60000", "-xrm",
 				`*VT100.translations: #override <Btn1Up>: select-end(CLIPBOARD)\n<Key>F2: insert-selection(CLIPBOARD)`,
 				"-e", "sh", "-c", "printf %070d 0; : >ready; cat >>typed")
-			Eventually(filepath.Join(d.dir, "ready")).Should(BeAnExistingFile())
+			Eventually(d.dir + "/ready").Should(BeAnExistingFile())
 			told := func() (copied bool) {
 				Expect(r.clipboard.use(ctx, func(context.Context) error {
 					copied = r.clipboard.desktop.HasCopy()

@@ -30,7 +30,8 @@ func FuzzUploadGetsOnlyThePermissionsThatItNames(f *testing.F) {
 		g.Expect(r.Mode &^ fs.ModePerm).To(BeZero())
 		g.Expect(r.HasMode).To(Equal(mode != ""))
 		g.Expect(strings.TrimLeft(strconv.FormatUint(uint64(r.Mode), 8), "0")).To(Equal(strings.TrimLeft(mode, "0")))
-		g.Expect(r.Operation == worker.OpUnpack).To(Equal(unpack != ""))
+		unpacks := r.Operation == worker.OpUnpack
+		g.Expect(unpacks).To(Equal(unpack != ""))
 		g.Expect(r.Modified.MarshalText()).Error().NotTo(HaveOccurred(), "the worker could not be told")
 	})
 }
