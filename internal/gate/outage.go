@@ -52,25 +52,28 @@ func (p *probe) judge(ctx context.Context, began time.Time, silent bool) {
 	case heard != nil && heard.After(p.silentSince):
 		p.silentSince = *heard
 	}
-	outage := ""
+	outage, stopped := "", false
 	if silent && time.Since(p.silentSince) >= p.patience {
-		outage = p.diagnose(ctx)
+		state := p.upstream.vitals(ctx)
+		outage, stopped = p.diagnose(ctx, state), state == frozen
 	}
 	if outage == "" {
 		p.outage.Store(nil)
 	} else if p.outage.Swap(&outage) == nil {
 		slog.Warn("refusing calls until the server answers", "cause", outage)
 	}
+	if stopped {
+		p.calls.abort(errors.New(outage)) // Only now, or a caller's next call could still get through.
+	}
 }
 
 // diagnose says why a server that has long been silent is to get no more calls, or returns "".
-func (p *probe) diagnose(ctx context.Context) string {
+func (p *probe) diagnose(ctx context.Context, state condition) string {
 	outage := fmt.Sprintf("the server has answered nothing for over %s", p.patience)
 	busy, starting := p.late != nil, p.conn == nil
-	switch state := p.upstream.vitals(ctx); {
+	switch {
 	case state == frozen:
 		outage = fmt.Sprintf("the server is stopped, and has answered nothing for over %s", p.patience)
-		p.calls.abort(errors.New(outage))
 	case state == alive && (busy || starting):
 		return ""
 	case p.upstream.processes(ctx) != nil:
