@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/saucer-mcp/saucer/internal/listener/short"
 )
 
 var errLongHeader = errors.New("the response's header is too long")
@@ -54,14 +56,7 @@ func (s *socket) Read(p []byte) (int, error) {
 func (s *socket) expired() bool { return !s.expires.IsZero() && time.Until(s.expires) <= 0 }
 
 // close says no goodbye in TLS, which could wait for a peer that does not read.
-func (s *socket) close() { _ = beneath(s.conn).Close() }
-
-func beneath(conn net.Conn) net.Conn {
-	if secured, ok := conn.(*tls.Conn); ok {
-		return secured.NetConn()
-	}
-	return conn
-}
+func (s *socket) close() { _ = short.Beneath(s.conn).Close() }
 
 // exchange closes the socket if it fails, and otherwise leaves it to the response's body.
 func (s *socket) exchange(r *http.Request, message []byte) (resp *http.Response, wrote bool, err error) {
@@ -189,7 +184,7 @@ func (b *body) end(whole bool) {
 // HungUp reports whether the peer of an idle connection has hung up, without waiting. Where no word is due from
 // the peer, any counts as its goodbye. It is false for a connection that cannot be looked at.
 func HungUp(conn net.Conn, noWordDue bool) bool {
-	socket, ok := beneath(conn).(syscall.Conn)
+	socket, ok := short.Beneath(conn).(syscall.Conn)
 	if !ok {
 		return false
 	}

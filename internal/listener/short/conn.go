@@ -192,10 +192,4 @@ func (c *conn) retire() {
 }
 
 // cut says no goodbye in TLS, which could wait for a peer that does not read.
-func (c *conn) cut() {
-	socket := c.socket
-	if secured, ok := socket.(*tls.Conn); ok {
-		socket = secured.NetConn()
-	}
-	_ = socket.Close()
-}
+func (c *conn) cut() { _ = Beneath(c.socket).Close() }
